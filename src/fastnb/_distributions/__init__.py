@@ -1,0 +1,1 @@
+"""One file a distribution: its statistics, their merge, and its scoring term."""

@@ -1,0 +1,1 @@
+"""The public classes, and the protocol that scikit-learn expects of them."""

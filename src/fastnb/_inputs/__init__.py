@@ -1,0 +1,1 @@
+"""Turns what users pass into typed views, class codes and weights."""

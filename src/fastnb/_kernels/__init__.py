@@ -1,0 +1,1 @@
+"""Typed loops: read, accumulate, smooth, score and finish."""

@@ -1,0 +1,4 @@
+CPU_LEVEL: int
+OPENMP: str | None
+
+def count_threads(n_threads: int | None) -> int: ...

@@ -1,0 +1,136 @@
+"""Runs a kernel's tasks: the one place that starts threads and releases the GIL."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from cython.parallel cimport prange, threadid
+from libc.stdlib cimport free, malloc
+
+from fastnb._kernels.quota import cpu_quota
+
+
+cdef extern from "machine.h" nogil:
+    const char* OPENMP_RUNTIME
+    int cpu_level()
+    void make_fork_safe()
+    int omp_get_max_threads()
+    int omp_get_num_procs()
+
+
+cdef enum:
+    # Apart by this much, two threads never share a cache line or its prefetched twin.
+    ALIGNMENT = 128
+    MOST_THREADS = 256
+    # In nanoseconds of work: what repays releasing the GIL, what repays waking a
+    # thread, and how long Ctrl-C may wait.
+    WORTH_RELEASING = 10_000
+    WORTH_A_THREAD = 25_000
+    BETWEEN_SIGNALS = 100_000_000
+
+
+CPU_LEVEL = cpu_level()
+OPENMP = OPENMP_RUNTIME.decode() or None
+cdef int quota = cpu_quota() or MOST_THREADS
+make_fork_safe()
+
+
+cpdef int count_threads(object n_threads) except -1:
+    """Return how many threads a large job gets for the ``n_threads`` parameter."""
+    if n_threads is None or n_threads == -1:
+        # Asked at each call, so that threadpoolctl and a new affinity take effect.
+        return min(omp_get_max_threads(), omp_get_num_procs(), quota)
+    if not hasattr(n_threads, "__index__") or n_threads < 1:
+        raise ValueError(
+            f"n_threads must be a positive integer, -1 or None, not {n_threads!r}."
+        )
+    return min(n_threads, MOST_THREADS) if OPENMP else 1
+
+
+cdef class Job:
+    """Independent tasks. A kernel subclasses this and overrides ``run_task``.
+
+    Results may depend on how the work is cut into tasks, but never on which thread
+    runs one, so a cut made from the data's shape gives the same bits on any team.
+    """
+
+    cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
+        """Do one task; return 0, or positive problem bits that end the job early."""
+        return 0
+
+    cdef int run(
+        self,
+        Py_ssize_t n_tasks,
+        double nanoseconds,
+        Py_ssize_t scratch_bytes,
+        object n_threads,
+        Py_ssize_t wave=0,
+    ) except -1:
+        """Run all tasks and return their problem bits.
+
+        ``nanoseconds`` is a rough cost of the whole job on one thread. Each thread
+        gets ``scratch_bytes`` of aligned, uninitialised memory. Tasks run ``wave`` at
+        a time, and a wave ends before the next begins.
+        """
+        cdef int team = 1, problems = 0
+        cdef Py_ssize_t first = 0, last
+        if nanoseconds >= 2 * WORTH_A_THREAD and n_tasks > 1:
+            team = count_threads(n_threads)
+            team = <int>min(team, wave or n_tasks, nanoseconds / WORTH_A_THREAD)
+        if wave == 0:
+            wave = team * <Py_ssize_t>(
+                1 + n_tasks * min(1.0, BETWEEN_SIGNALS / (nanoseconds + 1))
+            )
+
+        cdef Py_ssize_t stride = (scratch_bytes // ALIGNMENT + 1) * ALIGNMENT
+        cdef char* memory = <char*>malloc(team * stride + ALIGNMENT)
+        if memory == NULL:
+            raise MemoryError(f"Cannot allocate {team * stride} bytes of scratch.")
+        cdef char* scratch = memory + (ALIGNMENT - <size_t>memory % ALIGNMENT)
+        try:
+            while first < n_tasks and not problems:
+                last = min(first + wave, n_tasks)
+                if nanoseconds < WORTH_RELEASING:
+                    problems = run_alone(self, first, last, scratch)
+                else:
+                    PyErr_CheckSignals()
+                    with nogil:
+                        if team == 1:
+                            problems = run_alone(self, first, last, scratch)
+                        else:
+                            problems = run_team(
+                                self, first, last, scratch, stride, team
+                            )
+                first = last
+        finally:
+            free(memory)
+        return problems
+
+
+cdef int run_alone(
+    Job job, Py_ssize_t first, Py_ssize_t last, char* scratch
+) noexcept nogil:
+    cdef int problems = 0
+    while first < last and not problems:
+        problems = job.run_task(first, scratch)
+        first += 1
+    return problems
+
+
+cdef int run_team(
+    Job job,
+    Py_ssize_t first,
+    Py_ssize_t last,
+    char* scratch,
+    Py_ssize_t stride,
+    int team,
+) noexcept nogil:
+    cdef int found[MOST_THREADS]
+    cdef int thread, problems = 0
+    cdef Py_ssize_t task
+    for thread in range(team):
+        found[thread] = 0
+    for task in prange(first, last, num_threads=team, schedule="dynamic"):
+        thread = threadid()
+        if not found[thread]:
+            found[thread] = job.run_task(task, scratch + thread * stride)
+    for thread in range(team):
+        problems |= found[thread]
+    return problems

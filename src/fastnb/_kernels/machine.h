@@ -1,0 +1,54 @@
+/* What Cython cannot say about the machine: CPUID, the OpenMP runtime, and fork. */
+#ifndef FASTNB_MACHINE_H
+#define FASTNB_MACHINE_H
+
+/* The widest SIMD level that CPU and system both support: 0, 1 (AVX2) or 2 (AVX-512). */
+#if defined(__x86_64__) && defined(__GNUC__)
+static int cpu_level(void) {
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
+    return 1 + (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"));
+}
+#elif defined(_M_X64)
+#include <intrin.h>
+static int cpu_level(void) {
+    const unsigned fma_osxsave = 1u << 12 | 1u << 27, avx2_bmi = 0x128u, avx512 = 0xD0030000u;
+    int basic[4], extended[4];
+    __cpuid(basic, 1);
+    if ((basic[2] & fma_osxsave) != fma_osxsave || (_xgetbv(0) & 6) != 6) return 0;
+    __cpuidex(extended, 7, 0);
+    if ((extended[1] & avx2_bmi) != avx2_bmi) return 0;
+    return 1 + ((extended[1] & avx512) == avx512 && (_xgetbv(0) & 0xE6) == 0xE6);
+}
+#else
+static int cpu_level(void) { return 0; }
+#endif
+
+#ifdef _OPENMP
+#include <omp.h>
+#else
+#define omp_get_max_threads() 1
+#define omp_get_num_procs() 1
+#define omp_get_wtime() 0.0
+#endif
+
+#if !defined(_OPENMP)
+#define OPENMP_RUNTIME ""
+#elif defined(_LIBGOMP_OMP_LOCK_DEFINED)
+#define OPENMP_RUNTIME "libgomp"
+#elif defined(_MSC_VER)
+#define OPENMP_RUNTIME "vcomp"
+#else
+#define OPENMP_RUNTIME "libomp"
+#endif
+
+/* A forked child would wait for ever on libgomp's threads, so end them before a fork. */
+#if defined(_LIBGOMP_OMP_LOCK_DEFINED) && !defined(_WIN32)
+#include <pthread.h>
+static void end_threads(void) { omp_pause_resource_all(omp_pause_soft); }
+static void make_fork_safe(void) { pthread_atfork(end_threads, NULL, NULL); }
+#else
+static void make_fork_safe(void) {}
+#endif
+
+#endif

@@ -1,0 +1,75 @@
+from libc.stdint cimport int32_t
+
+
+cpdef enum Problem:
+    # Bits, so that threads can combine what they find.
+    MISSING = 1
+    INFINITE = 2
+    NEGATIVE = 4
+    MALFORMED = 8
+    OVERFLOW = 16
+    OUT_OF_RANGE = 32
+    NO_MEMORY = 64
+
+
+cdef enum:
+    # The most cells in one tile, and the doubles past its end that may be touched.
+    TILE_CELLS = 4096
+    TILE_SLACK = 8
+
+
+cdef struct Window:
+    Py_ssize_t row
+    Py_ssize_t n_rows
+    Py_ssize_t column
+    Py_ssize_t n_columns
+
+
+cdef struct Tile:
+    const double* values
+    Py_ssize_t stride
+
+
+cdef struct Entries:
+    const int32_t* columns
+    const double* values
+    Py_ssize_t count
+
+
+cdef struct Reading:
+    # The Problem bits to report.
+    int checks
+    # Unless NaN, values above it read as 1 and the others as 0.
+    double threshold
+    # For entries: each column at most once, and these columns even where they are 0.
+    bint unique
+    const int32_t* always
+    Py_ssize_t n_always
+
+
+cdef class Rows:
+    cdef readonly Py_ssize_t n_rows
+    cdef readonly Py_ssize_t n_columns
+    cdef readonly object dtype
+    # Sparse rows offer read_entries; the others read_by_row and read_by_column.
+    cdef readonly bint sparse
+    # Cells, or stored entries: what work is estimated from.
+    cdef readonly Py_ssize_t n_values
+    cdef bint column_major
+    cdef Py_ssize_t scratch_bytes
+
+    cdef int read_by_row(
+        self, Window window, const Reading* how, Tile* tile, char* scratch
+    ) noexcept nogil
+    cdef int read_by_column(
+        self,
+        Window window,
+        const Reading* how,
+        double* tile,
+        Py_ssize_t stride,
+        char* scratch,
+    ) noexcept nogil
+    cdef int read_entries(
+        self, Py_ssize_t row, const Reading* how, Entries* entries, char* scratch
+    ) noexcept nogil
+    cdef void expect(self, Py_ssize_t row) noexcept nogil

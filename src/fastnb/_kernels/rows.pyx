@@ -1,0 +1,36 @@
+"""The typed view that every kernel reads: any input, a piece at a time, as float64."""
+
+
+cdef class Rows:
+    """A matrix that kernels can read without the GIL.
+
+    Each ``read`` method returns the bits of ``how.checks`` that the values raise. It
+    may use ``scratch_bytes`` of its caller's scratch, where what it returns may live
+    until the next read. A window holds at most ``TILE_CELLS`` cells.
+    """
+
+    cdef int read_by_row(
+        self, Window window, const Reading* how, Tile* tile, char* scratch
+    ) noexcept nogil:
+        """Point ``tile`` at the window's rows."""
+        return MALFORMED
+
+    cdef int read_by_column(
+        self,
+        Window window,
+        const Reading* how,
+        double* tile,
+        Py_ssize_t stride,
+        char* scratch,
+    ) noexcept nogil:
+        """Write the window's columns to ``tile``, each padded to ``stride`` with 0."""
+        return MALFORMED
+
+    cdef int read_entries(
+        self, Py_ssize_t row, const Reading* how, Entries* entries, char* scratch
+    ) noexcept nogil:
+        """Point ``entries`` at one row's stored values, whose columns are in range."""
+        return MALFORMED
+
+    cdef void expect(self, Py_ssize_t row) noexcept nogil:
+        """Hint that ``row`` is read next."""

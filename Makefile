@@ -1,0 +1,61 @@
+# Every target makes its own environment: it needs only Python 3.11+ and a C compiler.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet
+SOURCES := $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
+# Dependency groups of benchmark peers that have no wheel on some platforms.
+OPTIONAL_PEERS := mlpack onedal
+OTHER_LEVELS := from fastnb._kernels import LEVEL, LEVELS; print(*set(LEVELS) - {LEVEL})
+
+.PHONY: demo test test-oldest lint bench clean
+
+demo: .venv/built
+	$(BIN)/python examples/quickstart.py
+
+test: .venv/built .venv/group-test
+	$(BIN)/python -m pytest tests --doctest-modules src/fastnb
+	levels=$$($(BIN)/python -c '$(OTHER_LEVELS)') && for level in $$levels; do \
+		echo "SIMD level: $$level"; \
+		FASTNB_SIMD=$$level $(BIN)/python -m pytest -q -m 'not once' || exit; \
+	done
+
+# As with a wheel, kernels built against the newest NumPy run on the oldest.
+test-oldest: .venv/built .venv-oldest/group-oldest
+	PYTHONPATH=src .venv-oldest/bin/python -m pytest -q tests/test_sklearn_*.py
+
+lint: .venv/group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(filter-out %.h,$(SOURCES))
+	$(BIN)/mypy
+
+# For example: make bench ARGS='core --only Gaussian'. The two variables would hold
+# NumPy's BLAS below its best.
+bench: .venv/built .venv/group-bench $(OPTIONAL_PEERS:%=.venv/optional-%)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf .venv .venv-oldest build src/*.egg-info
+	find src \( -name '*.so' -o -name '*.c' \) -delete
+
+.venv/created .venv-oldest/created:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(INSTALL) 'pip>=25.1'
+	touch $@
+
+.venv/built: .venv/created pyproject.toml setup.py $(SOURCES)
+	$(BIN)/python $(INSTALL) --editable .
+	touch $@
+
+.venv/group-%: .venv/created pyproject.toml
+	$(BIN)/python $(INSTALL) --group $*
+	touch $@
+
+.venv/optional-%: .venv/group-bench
+	$(BIN)/python $(INSTALL) --only-binary :all: --group $* \
+		|| echo "$* cannot be installed here: the benchmark will leave it out."
+	touch $@
+
+.venv-oldest/group-oldest: .venv-oldest/created pyproject.toml
+	$(@D)/bin/python $(INSTALL) --group oldest
+	touch $@

@@ -1,0 +1,189 @@
+"""Turns labels, however they are held, into sorted classes and a code a row."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastnb._kernels.dictionary import Dictionary
+from fastnb._kernels.labels import encode_close_numbers, renumber
+from fastnb._kernels.strings import Records, encode_strings, is_missing
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Encoded = tuple[NDArray[Any], NDArray[np.int32]]
+
+MISSING = "Input y contains NaN or another missing value. Drop those rows first."
+
+
+def encode_labels(y: Any, n_threads: int | None = None) -> Encoded:
+    """Return the sorted classes in ``y``, and each row's index into them."""
+    if type(y) is not np.ndarray or y.ndim != 1:
+        if (encoded := _encode_container(y, n_threads)) is not None:
+            return encoded
+        y = _as_flat_array(y)
+    return encode_close_numbers(y, n_threads) or _encode_array(y, n_threads)
+
+
+def recode_labels(
+    y: Any, classes: NDArray[Any], n_threads: int | None = None
+) -> NDArray[np.int32]:
+    """Return each row's index into the sorted ``classes``, which must hold it."""
+    found, codes = encode_labels(y, n_threads)
+    try:
+        places = classes.searchsorted(found)
+        known = classes.take(places, mode="clip").tolist() == found.tolist()
+        # Dates in different units are equal only as arrays.
+        known = known or (classes.take(places, mode="clip") == found).all()
+    except (TypeError, IndexError):
+        known = False
+    if not known:
+        expected = set(classes.tolist())
+        unknown = found[[label not in expected for label in found.tolist()]]
+        raise ValueError(
+            f"The target label(s) {unknown} in y do not exist in the initial "
+            f"classes {classes}"
+        )
+    renumber(codes, places, n_threads)
+    return codes
+
+
+def _encode_container(y: Any, n_threads: int | None) -> Encoded | None:
+    """Encode what would be slow to turn into an array; None for anything else."""
+    if isinstance(y, list | tuple):
+        if y and isinstance(y[0], str):
+            return _encode_strings(y, str, n_threads)
+        return None
+    if isinstance(y, np.ndarray):
+        return None
+    if hasattr(y, "columns") and y.shape[1] == 1:
+        _warn_of_column()
+        y = y.column(0) if hasattr(type(y), "column") else getattr(y, "iloc", y)[:, 0]
+        return encode_labels(y, n_threads)
+    dtype = getattr(y, "dtype", None)
+    if isinstance(dtype, np.dtype):
+        return None
+    if hasattr(dtype, "ordered"):  # a pandas category
+        categorical = getattr(y, "array", y)
+        used, codes = encode_labels(categorical.codes, n_threads)
+        if len(used) and used[0] < 0:
+            raise ValueError(MISSING)
+        classes, numbers = encode_labels(np.asarray(categorical.categories)[used])
+        renumber(codes, numbers, n_threads)
+        return classes, codes
+    if (
+        hasattr(y, "__arrow_c_stream__") or hasattr(y, "__arrow_c_array__")
+    ) and getattr(dtype, "kind", "O") in "OU":
+        return _encode_strings(y, object, n_threads)
+    return None
+
+
+def _as_flat_array(y: Any) -> NDArray[Any]:
+    if y is None:
+        raise ValueError(
+            "This model requires y to be passed, but the target y is None."
+        )
+    if hasattr(y, "nnz"):
+        raise TypeError("Sparse data was passed for y, but dense data is required.")
+    array = np.asarray(y)
+    if isinstance(y, np.ndarray) and np.any(getattr(y, "mask", False)):
+        raise ValueError(MISSING)
+    if array.dtype.kind == "U" and isinstance(y, list | tuple):
+        # Among strings, NumPy would turn NaN into the label "nan".
+        _check_present(np.asarray(y, dtype=object).ravel())
+    if array.ndim == 2 and array.shape[1] == 1:
+        _warn_of_column()
+        return array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(
+            f"y should be a 1d array, got an array of shape {array.shape} instead."
+        )
+    return array
+
+
+def _warn_of_column() -> None:
+    exceptions = sys.modules.get("sklearn.exceptions")
+    warnings.warn(
+        "A column-vector y was passed when a 1d array was expected. "
+        "Pass y.ravel(), or one column of the frame.",
+        exceptions.DataConversionWarning if exceptions else UserWarning,
+        stacklevel=5,
+    )
+
+
+def _check_present(labels: NDArray[Any]) -> None:
+    if any(map(is_missing, labels)):
+        raise ValueError(MISSING)
+
+
+def _encode_strings(y: Any, dtype: Any, n_threads: int | None) -> Encoded | None:
+    """Encode strings; None if ``y`` holds anything else."""
+    dictionary = Dictionary()
+    try:
+        codes = encode_strings(y, dictionary, True, n_threads)
+    except TypeError:
+        return None
+    found = dictionary.keys()
+    # As fixed-width strings, labels that differ by trailing NULs are the same.
+    if dtype is str:
+        found = [label.rstrip("\0") for label in found]
+    classes = sorted(set(found))
+    if len(codes) and codes[codes.argmin()] < 0:
+        raise ValueError(MISSING)
+    numbers = {label: number for number, label in enumerate(classes)}
+    renumber(codes, [numbers[label] for label in found], n_threads)
+    return np.array(classes, dtype), codes
+
+
+def _encode_array(y: NDArray[Any], n_threads: int | None) -> Encoded:
+    kind = y.dtype.kind
+    if kind in "OT":
+        return _encode_strings(y, y.dtype, n_threads) or _encode_objects(y, n_threads)
+    if kind == "c":
+        raise ValueError("Complex data not supported: y must hold class labels.")
+    if kind == "V":
+        raise ValueError(f"Unknown label type: {y.dtype}.")
+    if kind == "f":
+        _check_whole(y[:1024])  # refuses a regression target before hashing all of it
+    dictionary = Dictionary()
+    codes = encode_strings(Records(y), dictionary, True, n_threads)
+    found = dictionary.to_arrays()[0].view(y.dtype)
+    if kind in "mM" and np.isnat(found).any():
+        raise ValueError(MISSING)
+    if kind == "f":
+        _check_whole(found)
+        classes = np.unique(found)  # equal floats can differ in their bytes
+    else:
+        classes = found[found.argsort()]
+    renumber(codes, classes.searchsorted(found), n_threads)
+    return classes, codes
+
+
+def _check_whole(labels: NDArray[Any]) -> None:
+    if np.isnan(labels).any():
+        raise ValueError(MISSING)
+    if np.isinf(labels).any():
+        raise ValueError("Input y contains infinity, which cannot be a class.")
+    if (labels != np.floor(labels)).any():
+        raise ValueError(
+            "Unknown label type: continuous. A classifier needs classes, but y holds "
+            "fractions, as a regression target does."
+        )
+
+
+def _encode_objects(y: NDArray[Any], n_threads: int | None) -> Encoded:
+    """Encode numbers that are held as objects, as in a column that once had gaps."""
+    _check_present(y)
+    types = set(map(type, y))
+    if all(issubclass(kind, int | float | np.number | np.bool_) for kind in types):
+        numbers = np.array(y.tolist())
+        if numbers.dtype != object:
+            return encode_labels(numbers, n_threads)
+    names = " and ".join(sorted(kind.__name__ for kind in types))
+    raise ValueError(
+        f"Unknown label type: y holds {names}. Use only strings or only whole numbers."
+    )

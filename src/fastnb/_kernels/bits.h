@@ -1,0 +1,41 @@
+/* What Cython cannot say about 64-bit words. Keys are packed little-endian. */
+#ifndef FASTNB_BITS_H
+#define FASTNB_BITS_H
+#include <stdint.h>
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "fastnb needs a little-endian machine"
+#endif
+
+/* folded_product is the two halves of the 128-bit product, xor-ed. */
+#ifdef _MSC_VER
+#include <intrin.h>
+static __inline uint64_t folded_product(uint64_t a, uint64_t b) {
+    return a * b ^ __umulh(a, b);
+}
+static __inline int lowest_bit(uint64_t word) {
+    unsigned long index;
+    _BitScanForward64(&index, word);
+    return (int)index;
+}
+#else
+static inline uint64_t folded_product(uint64_t a, uint64_t b) {
+    __uint128_t product = (__uint128_t)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+#define lowest_bit __builtin_ctzll
+#endif
+
+/* Row n keeps the first n bytes of two words. */
+#define BYTES(n) (((uint64_t)1 << 8 * (n)) - 1)
+#define LOW(n) {BYTES(n), 0}
+#define HIGH(n) {~(uint64_t)0, BYTES(n)}
+static const uint64_t FIRST_BYTES[16][2] = {
+    LOW(0),  LOW(1),  LOW(2),  LOW(3),  LOW(4),  LOW(5),  LOW(6),  LOW(7),
+    HIGH(0), HIGH(1), HIGH(2), HIGH(3), HIGH(4), HIGH(5), HIGH(6), HIGH(7),
+};
+#undef BYTES
+#undef LOW
+#undef HIGH
+
+#endif

@@ -1,0 +1,232 @@
+"""An exact dictionary from byte strings to dense ids, in order of first sight."""
+
+cimport numpy as cnp
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport int64_t
+from libc.stdlib cimport calloc, free, realloc
+
+import os
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    FIRST_SLOTS = 128
+    # Up to this many slots, a table stays nearly empty: a collision costs a
+    # mispredicted branch, and the memory is in cache anyway.
+    ROOMY_SLOTS = 32768
+    MOST_KEYS = 1 << 30
+
+# A secret seed keeps crafted keys from colliding. Ids never depend on it.
+cdef bytes SEED = os.urandom(16)
+cdef const char* seed = SEED
+
+
+cdef int open_table(Table* table) noexcept nogil:
+    """Make an empty table; return -1 when memory runs out. Close it either way."""
+    table.slots = <Slot*>calloc(FIRST_SLOTS, sizeof(Slot))
+    table.mask = FIRST_SLOTS - 1
+    table.keys = NULL
+    table.long_bytes = NULL
+    table.size = table.capacity = table.long_size = table.long_capacity = 0
+    memcpy(table.seed, seed, 16)
+    return -(table.slots == NULL)
+
+
+cdef void close_table(Table* table) noexcept nogil:
+    free(table.slots)
+    free(table.keys)
+    free(table.long_bytes)
+
+
+cdef inline void place(Slot* slots, size_t mask, Slot slot) noexcept nogil:
+    cdef size_t at = slot.hash & mask
+    while slots[at].number:
+        at = (at + 1) & mask
+    slots[at] = slot
+
+
+cdef int double_slots(Table* table) noexcept nogil:
+    cdef size_t at, mask = 2 * table.mask + 1
+    cdef Slot* slots = <Slot*>calloc(mask + 1, sizeof(Slot))
+    if slots == NULL:
+        return -1
+    for at in range(table.mask + 1):
+        if table.slots[at].number:
+            place(slots, mask, table.slots[at])
+    free(table.slots)
+    table.slots = slots
+    table.mask = mask
+    return 0
+
+
+cdef int reserve(void** memory, Py_ssize_t* capacity, Py_ssize_t needed) noexcept nogil:
+    """Let ``memory`` hold ``needed`` bytes; return -1 when memory runs out."""
+    if needed <= capacity[0]:
+        return 0
+    needed = max(needed, 2 * capacity[0], 256)
+    cdef void* larger = realloc(memory[0], needed)
+    if larger == NULL:
+        return -1
+    memory[0] = larger
+    capacity[0] = needed
+    return 0
+
+
+cdef int32_t append(Table* table, Key key) noexcept nogil:
+    """Add a key that is not in the table; return its id, or -1 when memory runs out."""
+    cdef size_t slots_per_key = 8 if table.mask + 1 < ROOMY_SLOTS else 2
+    cdef Py_ssize_t needed = (table.size + 1) * sizeof(Packed)
+    if table.size == MOST_KEYS or reserve(<void**>&table.keys, &table.capacity, needed):
+        return -1
+    if table.size * slots_per_key > table.mask and double_slots(table):
+        return -1
+    if key.length >= SHORT:
+        needed = table.long_size + key.length
+        if reserve(<void**>&table.long_bytes, &table.long_capacity, needed):
+            return -1
+        memcpy(table.long_bytes + table.long_size, key.data, key.length)
+        key.packed.low = table.long_size
+        table.long_size = needed
+    table.keys[table.size] = key.packed
+    table.size += 1
+    place(table.slots, table.mask, Slot(key.hash, <int32_t>table.size))
+    return <int32_t>table.size - 1
+
+
+cdef void drop_last(Table* table) noexcept nogil:
+    cdef Key key = key_of(table, table.size - 1)
+    cdef size_t at = key.hash & table.mask
+    cdef Slot moved
+    while table.slots[at].number != table.size:
+        at = (at + 1) & table.mask
+    table.slots[at].number = 0
+    # The keys that had to step over this one must stay within reach.
+    at = (at + 1) & table.mask
+    while table.slots[at].number:
+        moved = table.slots[at]
+        table.slots[at].number = 0
+        place(table.slots, table.mask, moved)
+        at = (at + 1) & table.mask
+    table.size -= 1
+    if key.length >= SHORT:
+        table.long_size -= key.length
+
+
+cdef int32_t checked(int32_t inserted) except -1:
+    if inserted < 0:
+        raise MemoryError("Cannot allocate room for another distinct string.")
+    return inserted
+
+
+cdef bytes as_bytes(key):
+    return str.encode(key, "utf-8", "surrogatepass") if isinstance(key, str) else key
+
+
+cdef class Dictionary:
+    """Gives each distinct key the next id. A ``str`` key stands for its UTF-8."""
+
+    def __cinit__(self):
+        checked(open_table(&self.table))
+
+    def __init__(self, keys=()):
+        for key in keys:
+            self.add(key)
+
+    def __dealloc__(self):
+        close_table(&self.table)
+
+    def __len__(self):
+        return self.table.size
+
+    def __reduce__(self):
+        return from_arrays, self.to_arrays()
+
+    def add(self, key):
+        """Return the key's id, adding it if it is new."""
+        cdef bytes data = as_bytes(key)
+        cdef Table* table = &self.table
+        return checked(insert(table, make_key(table, data, len(data), False)))
+
+    def find(self, key):
+        """Return the key's id, or -1."""
+        cdef bytes data = as_bytes(key)
+        return find(&self.table, make_key(&self.table, data, len(data), False))
+
+    def keys(self):
+        """Return the keys as a list of ``str``, in order of id."""
+        cdef Key key
+        cdef Py_ssize_t index
+        keys = []
+        for index in range(self.table.size):
+            key = key_of(&self.table, index)
+            keys.append(PyUnicode_DecodeUTF8(key.data, key.length, "surrogatepass"))
+        return keys
+
+    cpdef truncate(self, Py_ssize_t size):
+        """Forget all but the first ``size`` keys."""
+        while self.table.size > max(size, 0):
+            drop_last(&self.table)
+
+    def copy(self):
+        """Return an independent dictionary with the same ids."""
+        copy = Dictionary()
+        copy.merge(self)
+        return copy
+
+    def merge(self, Dictionary other not None, bint grow=True):
+        """Return the id here of each of ``other``'s keys: new ones are added, or -1."""
+        cdef cnp.ndarray result = np.empty(other.table.size, np.int32)
+        cdef int32_t* ids = <int32_t*>cnp.PyArray_DATA(result)
+        cdef Py_ssize_t index, size = self.table.size
+        cdef Key key
+        try:
+            for index in range(other.table.size):
+                key = key_of(&other.table, index)
+                if grow:
+                    ids[index] = checked(insert(&self.table, key))
+                else:
+                    ids[index] = find(&self.table, key)
+        except MemoryError:
+            self.truncate(size)
+            raise
+        return result
+
+    def to_arrays(self):
+        """Return the keys end to end as uint8, and their ``len + 1`` int64 offsets."""
+        cdef cnp.ndarray offsets = np.zeros(self.table.size + 1, np.int64)
+        cdef int64_t* starts = <int64_t*>cnp.PyArray_DATA(offsets)
+        cdef Py_ssize_t index
+        for index in range(self.table.size):
+            starts[index + 1] = starts[index] + key_of(&self.table, index).length
+        cdef cnp.ndarray data = np.empty(starts[self.table.size], np.uint8)
+        cdef Key key
+        for index in range(self.table.size):
+            key = key_of(&self.table, index)
+            memcpy(cnp.PyArray_BYTES(data) + starts[index], key.data, key.length)
+        return data, offsets
+
+
+def from_arrays(cnp.ndarray data not None, cnp.ndarray offsets not None):
+    """Rebuild a dictionary from what ``to_arrays`` gave, trusting none of it."""
+    if (data.dtype, data.ndim, offsets.dtype, offsets.ndim) != ("u1", 1, "i8", 1):
+        raise ValueError("A dictionary needs flat uint8 bytes and int64 offsets.")
+    data, offsets = np.ascontiguousarray(data), offsets.copy()
+    if (
+        not len(offsets)
+        or (offsets[0], offsets[len(offsets) - 1]) != (0, len(data))
+        or (offsets[1:] < offsets[:len(offsets) - 1]).any()
+    ):
+        raise ValueError("A dictionary's offsets must rise from 0 to its bytes' size.")
+    cdef Dictionary dictionary = Dictionary()
+    cdef const int64_t* starts = <int64_t*>cnp.PyArray_DATA(offsets)
+    cdef const char* keys = cnp.PyArray_BYTES(data)
+    cdef Table* table = &dictionary.table
+    cdef Py_ssize_t at
+    cdef Key key
+    for at in range(len(offsets) - 1):
+        key = make_key(table, keys + starts[at], starts[at + 1] - starts[at], False)
+        if checked(insert(table, key)) != at:
+            raise ValueError("A dictionary cannot hold the same key twice.")
+    return dictionary

@@ -1,0 +1,183 @@
+"""Class codes for labels that are whole numbers close together, in one pass."""
+
+cimport numpy as cnp
+from libc.stdint cimport (
+    int8_t,
+    int16_t,
+    int32_t,
+    int64_t,
+    uint8_t,
+    uint16_t,
+    uint32_t,
+    uint64_t,
+)
+
+from fastnb._kernels.dictionary cimport word_at
+from fastnb._kernels.jobs cimport Job
+from fastnb._kernels.rows cimport OUT_OF_RANGE
+
+cnp.import_array()
+
+cdef enum:
+    TASK = 16384
+    # Labels may lie this far on either side of the origin.
+    REACH = 2048
+
+
+ctypedef fused label_t:
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+    uint8_t
+    uint16_t
+    uint32_t
+    float
+    double
+
+
+cdef int mark(
+    const label_t* labels,
+    Py_ssize_t stride,
+    Py_ssize_t count,
+    int64_t origin,
+    int32_t* codes,
+    char* seen,
+) noexcept nogil:
+    """Write each label's distance from the origin, and mark it as seen."""
+    cdef Py_ssize_t row
+    cdef label_t label
+    cdef uint64_t place
+    for row in range(count):
+        label = (<const label_t*>(<const char*>labels + row * stride))[0]
+        if label_t is float or label_t is double:
+            if not -1e15 < label < 1e15 or <int64_t>label != label:
+                return OUT_OF_RANGE
+        place = <uint64_t><int64_t>label - <uint64_t>origin + REACH
+        if place >= 2 * REACH:
+            return OUT_OF_RANGE
+        if not seen[place]:  # threads share these lines, so write them once
+            seen[place] = True
+        codes[row] = <int32_t>place - REACH
+    return 0
+
+
+cdef class Marking(Job):
+    cdef const char* labels
+    cdef Py_ssize_t stride
+    cdef Py_ssize_t n_rows
+    cdef char kind
+    cdef Py_ssize_t width
+    cdef int64_t origin
+    cdef int32_t* codes
+    cdef char seen[2 * REACH]
+
+    cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
+        cdef Py_ssize_t step = self.stride, row = task * TASK
+        cdef Py_ssize_t count = min(self.n_rows - row, <Py_ssize_t>TASK)
+        cdef const char* y = self.labels + row * step
+        cdef int32_t* codes = self.codes + row
+        if self.kind == b"f":
+            if self.width == 8:
+                return mark(<double*>y, step, count, self.origin, codes, self.seen)
+            return mark(<float*>y, step, count, self.origin, codes, self.seen)
+        if self.width == 8:
+            return mark(<int64_t*>y, step, count, self.origin, codes, self.seen)
+        if self.kind == b"i":
+            if self.width == 4:
+                return mark(<int32_t*>y, step, count, self.origin, codes, self.seen)
+            if self.width == 2:
+                return mark(<int16_t*>y, step, count, self.origin, codes, self.seen)
+            return mark(<int8_t*>y, step, count, self.origin, codes, self.seen)
+        if self.width == 4:
+            return mark(<uint32_t*>y, step, count, self.origin, codes, self.seen)
+        if self.width == 2:
+            return mark(<uint16_t*>y, step, count, self.origin, codes, self.seen)
+        return mark(<uint8_t*>y, step, count, self.origin, codes, self.seen)
+
+
+cdef class Renumbering(Job):
+    cdef int32_t* codes
+    cdef Py_ssize_t n_rows
+    cdef const int32_t* numbers
+    cdef int32_t lowest
+    cdef Py_ssize_t n_numbers
+
+    cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
+        cdef int32_t* codes = self.codes
+        cdef const int32_t* numbers = self.numbers
+        cdef Py_ssize_t row, lowest = self.lowest
+        cdef size_t place, n_numbers = self.n_numbers
+        for row in range(task * TASK, min((task + 1) * TASK, self.n_rows)):
+            place = codes[row] - lowest
+            if place >= n_numbers:
+                return OUT_OF_RANGE
+            codes[row] = numbers[place]
+        return 0
+
+
+cdef run_renumbering(
+    cnp.ndarray codes,
+    const int32_t* numbers,
+    int32_t lowest,
+    Py_ssize_t n_numbers,
+    n_threads,
+):
+    cdef Renumbering job = Renumbering.__new__(Renumbering)
+    job.codes, job.n_rows = <int32_t*>cnp.PyArray_DATA(codes), cnp.PyArray_SIZE(codes)
+    job.numbers, job.lowest, job.n_numbers = numbers, lowest, n_numbers
+    if job.run((job.n_rows + TASK - 1) // TASK, 0.4 * job.n_rows, 0, n_threads):
+        raise ValueError("A class code is out of range.")
+
+
+def renumber(cnp.ndarray codes not None, numbers, n_threads=None):
+    """Replace each code with ``numbers[code]``, in place."""
+    if cnp.PyArray_TYPE(codes) != cnp.NPY_INT32 or not cnp.PyArray_ISCARRAY(codes):
+        raise ValueError("Class codes must be a writeable, contiguous int32 array.")
+    cdef cnp.ndarray table = cnp.PyArray_FROMANY(
+        numbers, cnp.NPY_INT32, 1, 1, cnp.NPY_ARRAY_CARRAY_RO | cnp.NPY_ARRAY_FORCECAST
+    )
+    cdef const int32_t* new = <int32_t*>cnp.PyArray_DATA(table)
+    cdef Py_ssize_t code
+    for code in range(len(table)):
+        if new[code] != code:
+            run_renumbering(codes, new, 0, len(table), n_threads)
+            return
+
+
+def encode_close_numbers(cnp.ndarray y not None, n_threads=None):
+    """Return sorted classes and codes, or None for any other kind of label."""
+    cdef Marking job = Marking.__new__(Marking)
+    if y.ndim != 1 or not cnp.PyArray_SIZE(y) or not cnp.PyArray_ISBEHAVED_RO(y):
+        return None
+    job.kind, job.width = y.descr.kind, cnp.PyArray_ITEMSIZE(y)
+    if job.kind not in b"biu" and (job.kind != b"f" or job.width not in (4, 8)):
+        return None
+    job.labels, job.stride = cnp.PyArray_BYTES(y), cnp.PyArray_STRIDE(y, 0)
+    first = cnp.PyArray_GETITEM(y, job.labels)
+    if not -10**15 < first < 10**15:
+        return None
+    if not -REACH < first < REACH:
+        job.origin = int(first)
+    cdef cnp.ndarray codes = cnp.PyArray_EMPTY(1, y.shape, cnp.NPY_INT32, 0)
+    job.codes, job.n_rows = <int32_t*>cnp.PyArray_DATA(codes), y.shape[0]
+    if job.run((job.n_rows + TASK - 1) // TASK, 0.7 * job.n_rows, 0, n_threads):
+        return None
+
+    cdef int32_t numbers[2 * REACH]
+    cdef int64_t values[2 * REACH]
+    cdef cnp.npy_intp word, place, n_classes = 0
+    for word in range(2 * REACH // 8):
+        if word_at(job.seen + 8 * word):
+            for place in range(8 * word, 8 * word + 8):
+                if job.seen[place]:
+                    numbers[place] = n_classes
+                    values[n_classes] = job.origin + place - REACH
+                    n_classes += 1
+    # To uint64 the values past 2**63 seem negative, and would sort first.
+    if job.kind == b"u" and values[0] < 0:
+        return None
+    if values[0] != job.origin or values[n_classes - 1] != job.origin + n_classes - 1:
+        run_renumbering(codes, numbers, -REACH, 2 * REACH, n_threads)
+    classes = cnp.PyArray_SimpleNewFromData(1, &n_classes, cnp.NPY_INT64, values)
+    return cnp.PyArray_Cast(classes, cnp.PyArray_TYPE(y)), codes

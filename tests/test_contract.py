@@ -1,0 +1,382 @@
+"""Every model, on every form of input, gives scikit-learn's answer."""
+
+import io
+import pickle
+import tempfile
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from samples import (
+    DISCRETE,
+    METHODS,
+    MODELS,
+    assert_same,
+    counts,
+    each,
+    fit_in_batches,
+    snapshot,
+)
+from scipy import sparse
+from sklearn import datasets, naive_bayes
+
+from fastnb import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
+
+
+def theirs(Model, **params):
+    return getattr(naive_bayes, Model.__name__)(**params)
+
+
+def unaligned(X):
+    view = np.zeros(X.nbytes + 1, np.uint8)[1:].view(X.dtype).reshape(X.shape)
+    view[:] = X
+    return view
+
+
+def record_field(X):
+    """Strides that are no multiple of the item size."""
+    records = np.zeros(X.shape, [("value", X.dtype), ("flag", "u1")])
+    records["value"] = X
+    return records["value"]
+
+
+def read_only(X):
+    return np.lib.stride_tricks.as_strided(X, writeable=False)
+
+
+def memory_mapped(X):
+    with tempfile.TemporaryFile() as file:
+        file.write(X.tobytes())
+        file.flush()
+        return np.memmap(file, X.dtype, "r", shape=X.shape)
+
+
+def with_indices(matrix, indices, indptr):
+    matrix.indices = matrix.indices.astype(indices)
+    matrix.indptr = matrix.indptr.astype(indptr)
+    return matrix
+
+
+def unsorted(M):
+    lines = np.repeat(np.arange(len(M.indptr) - 1), np.diff(M.indptr))
+    order = np.lexsort((-M.indices, lines))
+    return type(M)((M.data[order], M.indices[order], M.indptr), M.shape)
+
+
+def duplicated(M):
+    """Each value as two entries, of which only the sum means anything."""
+    data = np.outer(M.data, [0.25, 0.75]).ravel()
+    return type(M)((data, M.indices.repeat(2), M.indptr * 2), M.shape)
+
+
+def explicit_zeros(X):
+    matrix = sparse.csr_array(X + 1)
+    matrix.data -= 1
+    return matrix
+
+
+def strided_parts(M):
+    M.data, M.indices = M.data.repeat(2)[::2], M.indices.repeat(2)[::2]
+    return M
+
+
+def names(X):
+    return [f"x{column}" for column in range(X.shape[1])]
+
+
+def frame(X):
+    return pd.DataFrame(X, columns=names(X))
+
+
+def polars_frame(X):
+    return pl.DataFrame(X, schema=names(X), orient="row")
+
+
+DTYPES = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "g", "O"]
+LAYOUTS = {
+    "list": np.ndarray.tolist,
+    "tuples": lambda X: tuple(map(tuple, X.astype(int).tolist())),
+    "list of arrays": list,
+    "F": np.asfortranarray,
+    "F int16": lambda X: np.asfortranarray(X, "i2"),
+    "strided": lambda X: X.repeat(2, 0).repeat(3, 1)[::2, ::3],
+    "row-strided": lambda X: np.hstack([X, X + 1])[:, : X.shape[1]],
+    "negative strides": lambda X: X[::-1, ::-1].copy()[::-1, ::-1],
+    "unaligned": unaligned,
+    "record field": record_field,
+    "byte-swapped": lambda X: X.astype(X.dtype.newbyteorder()),
+    "byte-swapped int": lambda X: X.astype(np.dtype("i4").newbyteorder()),
+    "read-only": read_only,
+    "memory-mapped": memory_mapped,
+    "masked, no cell": np.ma.masked_array,
+    "pandas": frame,
+    "pandas mixed": lambda X: frame(X).astype({"x0": "i1", "x1": "f4", "x2": "u8"}),
+    "pandas nullable": lambda X: frame(X).astype("Int64"),
+    "pandas arrow": lambda X: frame(X).astype("double[pyarrow]"),
+    "pandas unnamed": pd.DataFrame,
+    "pandas read": lambda X: pd.read_csv(io.StringIO(frame(X).to_csv(index=False))),
+    "polars": polars_frame,
+    "polars mixed": lambda X: polars_frame(X).cast({"x0": pl.Int8, "x1": pl.Float32}),
+    "polars chunked": lambda X: pl.concat(
+        [polars_frame(X[:9]), polars_frame(X[9:])], rechunk=False
+    ),
+} | {dtype: lambda X, dtype=dtype: X.astype(dtype) for dtype in DTYPES}
+SPARSE = {
+    "csr int64": lambda X: with_indices(sparse.csr_array(X), "i8", "i8"),
+    "csc int64": lambda X: with_indices(sparse.csc_array(X), "i8", "i8"),
+    "csr mixed indices": lambda X: with_indices(sparse.csr_array(X), "i4", "i8"),
+    "csr unsorted": lambda X: unsorted(sparse.csr_array(X)),
+    "csc unsorted": lambda X: unsorted(sparse.csc_array(X)),
+    "csr duplicates": lambda X: duplicated(sparse.csr_array(X)),
+    "csr unsorted duplicates": lambda X: unsorted(duplicated(sparse.csr_array(X))),
+    "csc duplicates": lambda X: duplicated(sparse.csc_array(X)),
+    "coo duplicates": lambda X: duplicated(sparse.csr_array(X)).tocoo(),
+    "csr explicit zeros": explicit_zeros,
+    "csr strided parts": lambda X: strided_parts(sparse.csr_array(X)),
+}
+SPARSE |= {
+    f"{form}_{kind}": getattr(sparse, f"{form}_{kind}")
+    for form in ["csr", "csc", "coo", "bsr", "lil", "dok", "dia"]
+    for kind in ["array", "matrix"]
+}
+SPARSE |= {
+    f"csr {dtype}": lambda X, dtype=dtype: sparse.csr_array(X.astype(dtype))
+    for dtype in ["u1", "i4", "i8", "f4", "g"]
+}
+
+
+def contents(X):
+    return pickle.dumps(X.to_numpy() if hasattr(X, "columns") else X)
+
+
+def check(Model, given, X, y, weight=None):
+    """Fit and predict from ``given``; scikit-learn gets ``X``, its clean float64."""
+    before = contents(given)
+    actual = snapshot(Model().fit(given, y, weight), given)
+    expected = snapshot(theirs(Model).fit(X, y, weight), X)
+    actual.pop("feature_names_in_", None)
+    narrow = Model is GaussianNB and getattr(given, "dtype", None) in ("f2", "f4")
+    assert_same(actual, expected, 1e-5 if narrow else 1e-9)
+    assert contents(given) == before
+
+
+@each(MODELS)
+@pytest.mark.parametrize("form", LAYOUTS | SPARSE)
+@pytest.mark.filterwarnings("ignore:Constructing a DIA matrix")
+def test_values(Model, form, rng):
+    X, y = counts(rng)
+    X[[0, 40, -1]] = 0
+    given = (LAYOUTS | SPARSE)[form](X)
+    check(Model, given, X, y)
+    check(Model, given, X, y, rng.uniform(0.5, 2, len(y)))
+
+
+@each(MODELS)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, frame, polars_frame])
+def test_booleans(Model, form, rng):
+    X, y = counts(rng)
+    check(Model, form(X > 0), (X > 0).astype(float), y)
+
+
+@each(MODELS)
+def test_broadcast(Model, rng):
+    X, y = counts(rng)
+    columns = np.broadcast_to(X[:, :1], X.shape)
+    check(Model, columns, columns.copy(), y)
+    rows = np.broadcast_to(X[0], X.shape)
+    assert_same(
+        snapshot(Model().fit(X, y), rows), snapshot(theirs(Model).fit(X, y), rows)
+    )
+
+
+@pytest.mark.once
+@each(MODELS)
+@pytest.mark.parametrize("form", ["list", "u1", "i8", "f4", "f8", "pandas", "polars"])
+def test_attributes_and_results_have_the_same_types(Model, form, rng):
+    X, y = counts(rng)
+    X = LAYOUTS[form](X)
+    ours, expected = Model().fit(X, y), theirs(Model).fit(X, y)
+    for name, value in vars(expected).items():
+        assert isinstance(getattr(ours, name), type(value)), name
+    dtypes = [
+        {name: value.dtype for name, value in snapshot(model, X).items()}
+        for model in (ours, expected)
+    ]
+    assert dtypes[0] == dtypes[1]
+
+
+PARAMETERS = [
+    (GaussianNB, {"priors": [0.2, 0.3, 0.5]}),
+    (GaussianNB, {"priors": [0, 0.5, 0.5]}),
+    (GaussianNB, {"var_smoothing": 0.1}),
+    (GaussianNB, {"var_smoothing": 0}),
+    (MultinomialNB, {"alpha": np.linspace(0.1, 2, 7)}),
+    (ComplementNB, {"alpha": np.linspace(0.1, 2, 7)}),
+    (ComplementNB, {"norm": True}),
+    (BernoulliNB, {"binarize": 1.0}),
+    (BernoulliNB, {"binarize": 1.5}),
+    (CategoricalNB, {"min_categories": 9}),
+    (CategoricalNB, {"min_categories": [1, 9, 2, 8, 3, 7, 40]}),
+] + [
+    (Model, params)
+    for Model in DISCRETE
+    for params in [
+        {"alpha": 0.01},
+        {"fit_prior": False},
+        {"class_prior": [0.2, 0.3, 0.5]},
+        {"class_prior": [1, 2, 0]},
+    ]
+]
+
+
+@pytest.mark.parametrize(("Model", "params"), PARAMETERS, ids=str)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_parameters(Model, params, form, rng):
+    X, y = counts(rng)
+    with np.errstate(divide="ignore"):
+        expected = snapshot(theirs(Model, **params).fit(X, y), X)
+    assert_same(snapshot(Model(**params).fit(form(X), y), form(X)), expected)
+    batched = fit_in_batches(Model(**params), form(X), y, [30, 31])
+    assert_same(snapshot(batched, form(X)), expected)
+
+
+def test_bernoulli_takes_fractions_without_binarize(rng):
+    X, y = counts(rng)
+    X /= 4
+    expected = snapshot(theirs(BernoulliNB, binarize=None).fit(X, y), X)
+    assert_same(snapshot(BernoulliNB(binarize=None).fit(X, y), X), expected)
+
+
+@each(MODELS)
+def test_one_class(Model, rng):
+    check(Model, *[counts(rng)[0]] * 2, np.full(90, 5))
+
+
+@each(MODELS)
+def test_digits(Model):
+    X, y = datasets.load_digits(return_X_y=True)
+    check(Model, X, X, y)
+    weight = 1 + y % 3
+    expected = theirs(Model).fit(X, y).score(X, y, weight)
+    assert Model().fit(X, y).score(X, y, weight) == pytest.approx(expected)
+
+
+def with_cell(X, value):
+    X = X.astype(type(value) if isinstance(value, complex) else float)
+    X[-1, -1] = value
+    return X
+
+
+def assert_same_error(call, ours, reference):
+    with pytest.raises((ValueError, TypeError)) as expected:
+        call(reference)
+    kinds = [kind for kind in (ValueError, TypeError) if expected.errisinstance(kind)]
+    with pytest.raises(kinds[0]) as actual:
+        call(ours)
+    assert all(map(actual.errisinstance, kinds))
+
+
+BAD_X = {
+    "NaN": lambda X: with_cell(X, np.nan),
+    "inf": lambda X: with_cell(X, np.inf),
+    "-inf": lambda X: with_cell(X, -np.inf),
+    "float32 NaN": lambda X: with_cell(X, np.nan).astype("f4"),
+    "complex": lambda X: with_cell(X, 1j),
+    "words": lambda X: np.full(X.shape, "word"),
+    "objects": lambda X: np.full(X.shape, {}),
+    "1-D": lambda X: X[:, 0],
+    "3-D": lambda X: X[:, :, None],
+    "scalar": lambda X: 1.0,
+    "None": lambda X: None,
+    "no rows": lambda X: X[:0],
+    "no columns": lambda X: X[:, :0],
+    "ragged": lambda X: [*X[1:].tolist(), [1.0]],
+    "pandas NA": lambda X: pd.DataFrame(with_cell(X, np.nan)).astype("Float64"),
+}
+
+
+@each(MODELS)
+@pytest.mark.parametrize("fault", BAD_X)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:sklearn")
+def test_bad_X(Model, fault, rng):
+    X, y = counts(rng)
+    bad = BAD_X[fault](X)
+    models = Model().fit(X, y), theirs(Model).fit(X, y)
+    for method in METHODS:
+        assert_same_error(lambda model, m=method: getattr(model, m)(bad), *models)
+    assert_same_error(lambda model: model.partial_fit(bad, y), *models)
+    assert_same_error(lambda model: model.fit(bad, y), *models)
+
+
+BAD_CALLS = {
+    "short y": lambda m, X, y: m.fit(X, y[1:]),
+    "no y": lambda m, X, y: m.fit(X, None),
+    "wide y": lambda m, X, y: m.fit(X, np.column_stack([y, y])),
+    "continuous y": lambda m, X, y: m.fit(X, y + 0.5),
+    "short weights": lambda m, X, y: m.fit(X, y, np.ones(len(y) - 1)),
+    "2-D weights": lambda m, X, y: m.fit(X, y, np.ones((len(y), 2))),
+    "NaN weights": lambda m, X, y: m.fit(X, y, np.where(y, 1, np.nan)),
+    "not fitted": lambda m, X, y: m.predict(X),
+    "no classes": lambda m, X, y: m.partial_fit(X, y),
+    "other classes": lambda m, X, y: m.fit(X, y).partial_fit(X, y, [0, 1, 2, 3]),
+    "narrower batch": lambda m, X, y: m.fit(X, y).partial_fit(X[:, 1:], y),
+    "narrower query": lambda m, X, y: m.fit(X, y).predict(X[:, 1:]),
+    "wider query": lambda m, X, y: m.fit(X[:, 1:], y).predict(X),
+    "renamed": lambda m, X, y: m.fit(frame(X), y).predict(frame(X).add_prefix("a")),
+    "reordered": lambda m, X, y: m.fit(frame(X), y).predict(frame(X).iloc[:, ::-1]),
+    "unknown parameter": lambda m, X, y: m.set_params(beta=1),
+}
+
+
+@pytest.mark.once
+@each(MODELS)
+@pytest.mark.parametrize("fault", BAD_CALLS)
+def test_bad_call(Model, fault, rng):
+    X, y = counts(rng)
+    assert_same_error(lambda m: BAD_CALLS[fault](m, X, y), Model(), theirs(Model))
+
+
+BAD_PARAMETERS = [
+    (GaussianNB, {"priors": [0.5, 0.5]}),
+    (GaussianNB, {"priors": [0.5, 0.5, 0.5]}),
+    (GaussianNB, {"var_smoothing": -1}),
+    (GaussianNB, {"var_smoothing": "small"}),
+    (MultinomialNB, {"alpha": [1, 2]}),
+    (ComplementNB, {"norm": "yes"}),
+    (BernoulliNB, {"binarize": -1}),
+    (CategoricalNB, {"alpha": [1] * 7}),
+    (CategoricalNB, {"min_categories": 0}),
+    (CategoricalNB, {"min_categories": [2.5] * 7}),
+    (CategoricalNB, {"min_categories": [2, 3]}),
+] + [
+    (Model, params)
+    for Model in DISCRETE
+    for params in [
+        *({"alpha": alpha} for alpha in (-1, np.nan, np.inf, None, "one")),
+        {"fit_prior": "no"},
+        {"force_alpha": None},
+        {"class_prior": [0.5, 0.5]},
+    ]
+]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(("Model", "params"), BAD_PARAMETERS, ids=str)
+def test_bad_parameter(Model, params, rng):
+    X, y = counts(rng)
+    assert_same_error(lambda m: m.fit(X, y), Model(**params), theirs(Model, **params))
+
+
+@pytest.mark.once
+@each(MODELS)
+@pytest.mark.parametrize("form", [frame, polars_frame])
+def test_feature_names(Model, form, rng):
+    X, y = counts(rng)
+    model = Model().fit(form(X), y)
+    assert model.feature_names_in_.tolist() == names(X)
+    with pytest.warns(UserWarning, match="feature names"):
+        model.predict(X)
+    assert not hasattr(model.fit(X, y), "feature_names_in_")
+    with pytest.warns(UserWarning, match="feature names"):
+        model.predict(form(X))

@@ -1,1 +1,19 @@
 """Naive Bayes on Cython kernels."""
+
+from fastnb._config import show_config
+from fastnb._estimators.bernoulli import BernoulliNB
+from fastnb._estimators.categorical import CategoricalNB
+from fastnb._estimators.complement import ComplementNB
+from fastnb._estimators.gaussian import GaussianNB
+from fastnb._estimators.multinomial import MultinomialNB
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BernoulliNB",
+    "CategoricalNB",
+    "ComplementNB",
+    "GaussianNB",
+    "MultinomialNB",
+    "show_config",
+]

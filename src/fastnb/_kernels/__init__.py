@@ -1,1 +1,25 @@
-"""Typed loops: read, accumulate, smooth, score and finish."""
+"""Typed loops: read, accumulate, smooth, score and finish.
+
+``simd`` is the build of ``source/`` for the widest level that this CPU runs.
+"""
+
+import importlib
+import os
+from typing import TYPE_CHECKING
+
+from fastnb._kernels.jobs import CPU_LEVEL
+
+_ALL_LEVELS = ["baseline", "avx2", "avx512"]
+_widest = os.environ.get("FASTNB_SIMD") or _ALL_LEVELS[-1]
+if _widest not in _ALL_LEVELS:
+    raise ValueError(f"FASTNB_SIMD must be one of {_ALL_LEVELS}, not {_widest!r}.")
+
+LEVELS = _ALL_LEVELS[: CPU_LEVEL + 1]
+LEVEL = LEVELS[min(CPU_LEVEL, _ALL_LEVELS.index(_widest))]
+
+if TYPE_CHECKING:
+    from fastnb._kernels import baseline as simd
+else:
+    simd = importlib.import_module(f"{__name__}.{LEVEL}")
+
+__all__ = ["LEVEL", "LEVELS", "simd"]

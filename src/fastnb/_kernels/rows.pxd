@@ -10,6 +10,8 @@ cpdef enum Problem:
     OVERFLOW = 16
     OUT_OF_RANGE = 32
     NO_MEMORY = 64
+    # A category code with a fractional part: worth a warning, not an error.
+    FRACTION = 128
 
 
 cdef enum:
@@ -57,7 +59,11 @@ cdef class Rows:
     cdef readonly Py_ssize_t n_values
     cdef bint column_major
     cdef Py_ssize_t scratch_bytes
+    # Where rows lie end to end, their place and size, so that kernels can prefetch.
+    cdef const char* memory
+    cdef Py_ssize_t row_bytes
 
+    cdef Py_ssize_t scratch_for(self, const Reading* how) noexcept nogil
     cdef int read_by_row(
         self, Window window, const Reading* how, Tile* tile, char* scratch
     ) noexcept nogil

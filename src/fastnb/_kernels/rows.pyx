@@ -5,9 +5,13 @@ cdef class Rows:
     """A matrix that kernels can read without the GIL.
 
     Each ``read`` method returns the bits of ``how.checks`` that the values raise. It
-    may use ``scratch_bytes`` of its caller's scratch, where what it returns may live
+    may use its caller's scratch, where what it returns may live
     until the next read. A window holds at most ``TILE_CELLS`` cells.
     """
+
+    cdef Py_ssize_t scratch_for(self, const Reading* how) noexcept nogil:
+        """Return the bytes of scratch that a read needs."""
+        return self.scratch_bytes
 
     cdef int read_by_row(
         self, Window window, const Reading* how, Tile* tile, char* scratch

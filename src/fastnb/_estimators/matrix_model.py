@@ -1,0 +1,225 @@
+"""Fitting on a numeric matrix, as scikit-learn's five classifiers do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from fastnb._distributions.statistics import Array, BlockStatistics, Positions
+from fastnb._estimators.fit import Fit, FittedAttribute
+from fastnb._estimators.model import Model, check_lengths
+from fastnb._inputs.features import Features
+from fastnb._inputs.labels import encode_labels, recode_labels
+from fastnb._inputs.matrix import as_numbers, compact, read_matrix
+from fastnb._inputs.weights import read_weights
+from fastnb._kernels import simd
+from fastnb._kernels.problems import BadValuesError
+
+if TYPE_CHECKING:
+    from fastnb._kernels.rows import Rows
+
+Dense, ndarray = simd.Dense, np.ndarray
+
+# A model with fewer cells is updated whole: that is quicker than finding what changed.
+_SMALL_MODEL_CELLS = 4096
+
+
+class MatrixModel(Model):
+    """A model of a fixed number of numeric columns, and of classes known at first."""
+
+    def _accumulate(
+        self,
+        rows: Rows,
+        codes: Array,
+        n_classes: int,
+        weights: Array | None,
+        settings: dict[str, Any],
+    ) -> BlockStatistics:
+        """Return the statistics of one batch."""
+        raise NotImplementedError
+
+    def _check_block(self, block: Any, at: Positions, settings: dict[str, Any]) -> None:
+        """Refuse statistics that are about to become the model's, at ``at``."""
+
+    def _carry_scorer(self, old: Fit, new: Fit, at: Positions) -> None:
+        """Give ``new`` a scorer, if the old one is cheap to bring up to date."""
+
+    @FittedAttribute
+    def n_features_in_(self, fit: Fit) -> int:
+        """The number of columns."""
+        return fit.columns.count
+
+    @FittedAttribute
+    def feature_names_in_(self, fit: Fit) -> Array:
+        """The column names, if the model was fitted on a frame that has strings."""
+        if (names := fit.columns.feature_names) is None:
+            raise AttributeError("The model was fitted without feature_names_in_.")
+        return np.array(names, dtype=object)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model afresh.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), optional
+            Not negative. A row of weight 0 is ignored.
+
+        Returns
+        -------
+        self
+            Unchanged, if the call raises.
+
+        Examples
+        --------
+        >>> from fastnb import GaussianNB
+        >>> GaussianNB().fit([[0], [1], [2], [3]], [0, 0, 1, 1]).theta_
+        array([[0.5],
+               [2.5]])
+        """
+        try:
+            return self._start(X, y, None, sample_weight)
+        except BadValuesError as error:
+            raise error.naming(self) from None
+
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn from one more batch. Any batching gives the model that ``fit`` does.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        classes : array-like of shape (n_classes,), optional
+            Every label that will occur. Required on the first call.
+        sample_weight : array-like of shape (n_samples,), optional
+
+        Returns
+        -------
+        self
+            Unchanged, if the call raises.
+
+        Examples
+        --------
+        >>> from fastnb import MultinomialNB
+        >>> model = MultinomialNB().partial_fit([[2, 0]], [0], classes=[0, 1])
+        >>> model.partial_fit([[0, 2]], [1]).class_count_
+        array([1., 1.])
+        """
+        if classes is not None:
+            classes = encode_labels(classes, self.n_threads)[0]
+        try:
+            if self._fit is not None:
+                return self._update(self._fit, X, y, classes, sample_weight)
+            if classes is None:
+                raise ValueError(
+                    "classes must be passed on the first call to partial_fit."
+                )
+            return self._start(X, y, classes, sample_weight)
+        except BadValuesError as error:
+            raise error.naming(self) from None
+
+    def _start(self, X: Any, y: Any, classes: Array | None, sample_weight: Any) -> Self:
+        settings = self._settings()
+        rows, names = read_matrix(X, self.n_threads)
+        columns = Features.of(rows.n_columns, names)
+        if classes is None:
+            classes, codes = encode_labels(y, self.n_threads)
+        else:
+            codes = recode_labels(y, classes, self.n_threads)
+        check_lengths(rows.n_rows, len(codes))
+        weights = read_weights(sample_weight, rows.n_rows)
+        statistics = self._accumulate(rows, codes, len(classes), weights, settings)
+        fit = Fit(classes, statistics, settings, columns)
+        self._check_settings(fit)
+        self._check_block(statistics, Positions(), settings)
+        self._fit = fit
+        return self
+
+    def _update(
+        self, old: Fit, X: Any, y: Any, classes: Array | None, sample_weight: Any
+    ) -> Self:
+        known = old.assigned.get("classes_", old.classes)
+        order = np.argsort(known) if "classes_" in old.assigned else None
+        ordered = known if order is None else known[order]
+        if classes is not None and not np.array_equal(classes, ordered):
+            raise ValueError(
+                f"`classes={classes!r}` is not the same as on last call to "
+                f"partial_fit, was: {known!r}"
+            )
+        new = Fit(old.classes, self._statistics(old), self._settings(), old.columns)
+        if order is not None:
+            new.assigned["classes_"] = known
+        self._check_settings(new)
+        rows = self._read(X, old)
+        codes = recode_labels(y, ordered, self.n_threads)
+        check_lengths(rows.n_rows, len(codes))
+        weights = read_weights(sample_weight, rows.n_rows)
+
+        codes = codes if order is None else order[codes].astype(np.int32)
+        at, rows, codes = _touched(rows, codes, len(known))
+        n_classes = len(known if at.classes is None else at.classes)
+        batch = self._accumulate(rows, codes, n_classes, weights, new.settings)
+        block = new.statistics.take(at).plus(batch)
+        self._check_block(block, at, new.settings)
+        if at.classes is None and at.columns is None:
+            new.statistics = block
+        else:
+            new.statistics.assign(block, at)
+        self._fit = new
+        self._carry_scorer(old, new, at)
+        return self
+
+    def _read(self, X: Any, fit: Fit) -> Rows:
+        columns = fit.columns
+        if type(X) is ndarray and X.ndim == 2 and X.dtype.kind in "fiub":
+            rows: Rows = Dense(X)  # the usual input, with as little Python as can be
+            if rows.n_columns == columns.count and rows.n_rows and not columns.names:
+                return rows
+        rows, names = read_matrix(X, self.n_threads)
+        columns.check(rows.n_columns, names, type(self).__name__)
+        return rows
+
+    def _read_one(self, x: Any, fit: Fit) -> Rows:
+        columns = fit.columns
+        if type(x) is not ndarray or x.dtype.kind != "f":
+            if hasattr(x, "tocsr"):
+                return self._read(x.reshape(1, -1) if x.ndim == 1 else x, fit)
+            if isinstance(x, Mapping) or (columns.names and hasattr(x, "keys")):
+                x = columns.values_in(x)
+            x = as_numbers(x)
+        if x.shape != (columns.count,):
+            raise ValueError(
+                f"Expected one row of {columns.count} features, got shape {x.shape}."
+            )
+        return Dense(x)
+
+    def _check_mergeable(self, mine: Fit, theirs: Fit) -> None:
+        super()._check_mergeable(mine, theirs)
+        if mine.columns != theirs.columns:
+            first, second = (c.names or c.count for c in (mine.columns, theirs.columns))
+            raise ValueError(
+                f"Cannot merge models with different columns: {first} and {second}."
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _touched(rows: Rows, codes: Array, n_classes: int) -> tuple[Positions, Rows, Array]:
+    """Narrow a small batch to the classes and columns that it touches."""
+    classes = columns = None
+    if n_classes * rows.n_columns > _SMALL_MODEL_CELLS:
+        if len(codes) == 1:
+            classes, codes = codes, np.zeros(1, dtype=np.int32)
+        elif 2 * len(codes) <= n_classes:
+            classes, codes = np.unique(codes, return_inverse=True)
+        if isinstance(rows, simd.Sparse) and 8 * rows.n_values < rows.n_columns:
+            columns, rows = compact(rows)
+    return Positions(classes, columns), rows, codes.astype(np.int32, copy=False)

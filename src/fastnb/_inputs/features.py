@@ -1,0 +1,82 @@
+"""The columns that a matrix model was fitted on, and how later input must match."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from fastnb._warn import warn
+
+
+@dataclass(frozen=True)
+class Features:
+    """The number of columns, and their names if they came from a frame."""
+
+    count: int
+    names: list[Any] | None = None
+
+    @classmethod
+    def of(cls, count: int, names: list[Any] | None) -> Self:
+        if names and _is_text(names) != any(isinstance(name, str) for name in names):
+            raise TypeError(
+                "Feature names are only supported if all input features have string "
+                "names, but X mixes strings with other types. Convert them, with "
+                "X.columns = X.columns.astype(str) for example."
+            )
+        return cls(count, names)
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        """The names, if they are what scikit-learn counts as names: strings."""
+        return self.names if _is_text(self.names) else None
+
+    def check(self, count: int, names: list[Any] | None, model: str) -> None:
+        """Refuse input whose columns are not these."""
+        if names != self.names:
+            self._check_names(self.of(count, names), model)
+        if count != self.count:
+            raise ValueError(
+                f"X has {count} features, but {model} is expecting {self.count} "
+                "features as input."
+            )
+
+    def _check_names(self, other: Features, model: str) -> None:
+        fitted, given = self.feature_names, other.feature_names
+        if given and not fitted:
+            message = f"X has feature names, but {model} was fitted without"
+            warn(f"{message} feature names")
+        elif fitted and not given:
+            message = f"X does not have valid feature names, but {model} was fitted"
+            warn(f"{message} with feature names")
+        elif self.names and other.names:
+            old, new = set(self.names), set(other.names)
+            if fitted or old == new:
+                raise ValueError(
+                    "The feature names should match those that were passed during "
+                    "fit.\n"
+                    + (
+                        _listed("unseen at fit time", new - old)
+                        + _listed("seen at fit time, yet now missing", old - new)
+                        or "Feature names must be in the same order as they were in "
+                        "fit.\n"
+                    )
+                )
+
+    def values_in(self, record: Mapping[Any, Any]) -> list[Any]:
+        """Return a record's values in the order of the columns."""
+        try:
+            return [record[name] for name in self.names or range(self.count)]
+        except KeyError as error:
+            hint = "" if self.names else " The model was fitted without feature names."
+            raise ValueError(f"The record has no column {error}.{hint}") from None
+
+
+def _is_text(names: list[Any] | None) -> bool:
+    return names is not None and all(isinstance(name, str) for name in names)
+
+
+def _listed(what: str, names: set[str]) -> str:
+    shown = sorted(names)[:5] + ["..."] * (len(names) > 5)
+    lines = "".join(f"- {name}\n" for name in shown)
+    return f"Feature names {what}:\n{lines}" if names else ""

@@ -1,0 +1,146 @@
+"""Numeric input: arrays, lists, sparse matrices and frames, as views for kernels."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastnb._kernels import simd
+from fastnb._kernels.problems import report
+from fastnb._kernels.rows import Problem, Rows
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# Below both, one copy of a frame costs less than asking it for each column.
+_SHORT_FRAME_ROWS = 8192
+_SMALL_FRAME_CELLS = 2**22
+
+
+def read_matrix(X: Any, n_threads: int | None) -> tuple[Rows, list[Any] | None]:
+    """Return a view of ``X``, which is not empty, and its column names if it has any."""
+    names = None
+    sparse = sys.modules.get("scipy.sparse")
+    if isinstance(X, np.ndarray | list | tuple):
+        rows = _read_array(X)
+    elif sparse and sparse.issparse(X):
+        rows = _read_sparse(X, n_threads)
+    elif (frame := _as_frame(X)) is not None:
+        rows, names = _read_frame(frame, n_threads), frame.columns
+    else:
+        rows = _read_array(X)
+    for count, what in (rows.n_rows, "sample"), (rows.n_columns, "feature"):
+        if count == 0:
+            raise ValueError(
+                f"Found array with 0 {what}(s) (shape={(rows.n_rows, rows.n_columns)}) "
+                "while a minimum of 1 is required."
+            )
+    return rows, names
+
+
+def as_numbers(values: Any) -> NDArray[Any]:
+    """Return an array of a real dtype, without a copy if ``values`` is one already."""
+    if hasattr(values, "_mask") and np.ma.is_masked(values):
+        raise ValueError(
+            "X has masked cells. fastnb.NaiveBayes accepts them as missing values."
+        )
+    array = np.asarray(values)
+    kind = array.dtype.kind
+    if kind in "fiub":
+        return array
+    if kind == "c":
+        raise ValueError("Complex data not supported.")
+    if kind != "O":
+        raise ValueError(
+            f"X must hold numbers, not {array.dtype}. fastnb.NaiveBayes takes "
+            "strings and dates."
+        )
+    try:
+        return array.astype(np.float64)
+    except ValueError as error:
+        raise ValueError(f"{error}. fastnb.NaiveBayes takes strings.") from None
+    except TypeError:
+        pandas = sys.modules.get("pandas")
+        if pandas and pandas.isna(array).any():
+            report(Problem.MISSING)
+        raise
+
+
+def compact(rows: simd.Sparse) -> tuple[NDArray[Any], simd.Sparse]:
+    """Return the columns that hold entries, and a view of those columns alone."""
+    columns, indices = np.unique(rows.indices[: rows.n_values], return_inverse=True)
+    if len(columns) and not 0 <= columns[0] <= columns[-1] < rows.n_columns:
+        report(Problem.MALFORMED)
+    view = simd.Sparse(rows.data, indices, rows.indptr, rows.n_rows, len(columns))
+    return columns, view
+
+
+def _check_dimensions(ndim: int) -> None:
+    if ndim != 2:
+        raise ValueError(
+            f"Expected 2D array, got {ndim}D array instead. Reshape your data to have "
+            "a row for each sample and a column for each feature."
+        )
+
+
+def _read_array(X: Any) -> Rows:
+    array = as_numbers(X)
+    _check_dimensions(array.ndim)
+    return simd.Dense(array)
+
+
+def _read_sparse(X: Any, n_threads: int | None) -> Rows:
+    _check_dimensions(X.ndim)
+    if X.format == "csr":
+        return simd.Sparse(as_numbers(X.data), X.indices, X.indptr, *X.shape)
+    if X.format == "csc":
+        data = as_numbers(X.data)
+        return simd.regroup(data, X.indices, X.indptr, X.shape, True, n_threads)
+    if X.format == "coo":
+        return simd.regroup(as_numbers(X.data), X.row, X.col, X.shape, False, n_threads)
+    # SciPy's conversions trust the structure that they are given.
+    if X.format == "bsr":
+        X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)
+        X.check_format()
+    elif X.format == "dia":
+        X = type(X)((X.data, X.offsets), shape=X.shape)
+    elif X.format == "lil":
+        lengths = list(map(len, X.rows))
+        if len(lengths) != X.shape[0] or lengths != list(map(len, X.data)):
+            report(Problem.MALFORMED)
+    return _read_sparse(X.tocoo() if X.format == "dok" else X.tocsr(), n_threads)
+
+
+def _as_frame(X: Any) -> Any:
+    import narwhals.stable.v2 as nw
+
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def _read_frame(frame: Any, n_threads: int | None) -> Rows:
+    n_rows, n_columns = frame.shape
+    native = frame.to_native()
+    if n_rows == 0 or n_columns == 0:
+        return simd.Dense(np.empty((n_rows, n_columns)))
+    small = n_rows < _SHORT_FRAME_ROWS and n_rows * n_columns < _SMALL_FRAME_CELLS
+    if frame.implementation.is_pandas():
+        if not small and _is_sparse_frame(native):
+            return _read_sparse(native.sparse.to_coo(), n_threads)
+        if small or _is_one_block(native):
+            return _read_array(native.to_numpy())
+    elif small and all(dtype.is_numeric() for dtype in frame.schema.values()):
+        return _read_array(frame.to_numpy())
+    return simd.Dense([as_numbers(each.to_numpy()) for each in frame.iter_columns()])
+
+
+def _is_one_block(frame: Any) -> bool:
+    """Say whether a pandas frame becomes an array without a copy."""
+    head = frame.iloc[:1]
+    return np.may_share_memory(head.to_numpy(), head.to_numpy())
+
+
+def _is_sparse_frame(frame: Any) -> bool:
+    return all(getattr(dtype, "fill_value", None) == 0 for dtype in frame.dtypes)

@@ -1,0 +1,116 @@
+# The interface of source/all.pxi; avx2 and avx512 have the same.
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+
+from fastnb._kernels.rows import Rows
+
+_Array = NDArray[Any]
+
+LABELS: int
+PROBA: int
+LOG_PROBA: int
+JOINT: int
+ONE_LABEL: int
+ONE_PROBA: int
+
+class Dense(Rows):
+    def __init__(self, source: _Array | Sequence[_Array]) -> None: ...
+
+class Sparse(Rows):
+    data: _Array
+    indices: _Array
+    indptr: _Array
+    def __init__(
+        self, data: _Array, indices: _Array, indptr: _Array, n_rows: int, n_columns: int
+    ) -> None: ...
+
+def regroup(
+    data: _Array,
+    rows: _Array,
+    columns: _Array,
+    shape: tuple[int, int],
+    compressed: bool,
+    n_threads: int | None,
+) -> Sparse: ...
+def sum_columns(
+    rows: Rows,
+    codes: _Array | None,
+    n_classes: int,
+    weights: _Array | None,
+    n_threads: int | None,
+    threshold: float = ...,
+    signed: bool = ...,
+) -> tuple[_Array, _Array]: ...
+def sum_moments(
+    rows: Rows,
+    codes: _Array | None,
+    n_classes: int,
+    weights: _Array | None,
+    n_threads: int | None,
+    gaps: bool = ...,
+) -> tuple[_Array, _Array]: ...
+def merge_moments(first: _Array, second: _Array) -> _Array: ...
+def pool_moments(moments: _Array) -> _Array: ...
+def tally_levels(
+    rows: Rows,
+    codes: _Array | None,
+    n_classes: int,
+    weights: _Array | None,
+    n_threads: int | None,
+    n_levels: ArrayLike,
+    checks: int,
+) -> tuple[_Array, _Array]: ...
+def column_maxima(
+    rows: Rows, weights: _Array | None, n_threads: int | None, n_rows: int
+) -> _Array: ...
+def new_table(n_rows: int, n_classes: int) -> _Array: ...
+def tabulate(
+    values: _Array,
+    n_threads: int | None,
+    *,
+    log: bool = ...,
+    scale: float = ...,
+    by_feature: ArrayLike | None = ...,
+    by_class: ArrayLike | None = ...,
+) -> _Array: ...
+
+class Term:
+    n_classes: int
+    n_columns: int
+
+class Veto(Term):
+    def __init__(self, term: Term, start: ArrayLike) -> None: ...
+
+class QuadraticTerm(Term):
+    def __init__(
+        self, means: _Array, weights: _Array, constants: _Array, gaps: bool = ...
+    ) -> None: ...
+
+class LinearTerm(Term):
+    weights: _Array
+    def __init__(
+        self, weights: _Array, normaliser: _Array | None = ..., threshold: float = ...
+    ) -> None: ...
+
+class LookupTerm(Term):
+    def __init__(
+        self, table: _Array, n_levels: ArrayLike, checks: int = ...
+    ) -> None: ...
+
+class Scorer:
+    terms: tuple[Term, ...]
+    classes: _Array
+    bias: _Array
+    log_prior: _Array
+    def __init__(
+        self, classes: _Array, bias: _Array, terms: Iterable[Term], log_prior: _Array
+    ) -> None: ...
+    def run(
+        self,
+        views: Rows | tuple[Rows, ...],
+        output: int,
+        n_threads: int | None,
+        single: bool = ...,
+    ) -> Any: ...

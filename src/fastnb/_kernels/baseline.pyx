@@ -1,0 +1,3 @@
+"""The SIMD kernels, compiled for any CPU."""
+
+include "source/all.pxi"

@@ -1,0 +1,238 @@
+# How the work of fitting is cut up, for every kind of statistic.
+#
+# Rows are dealt to parts, each with its own copy of the statistics, and the parts are
+# then combined in order. Their number follows from the data's shape alone. A part is
+# shared out in slices, by column if dense and by class if sparse; these write to
+# different cells, so the sums do not depend on how many there are.
+
+cdef enum:
+    MOST_PARTS = 64
+    PART_BYTES = 32 << 20  # for all parts beyond the first
+    SLICE_BYTES = 512 << 10  # statistics that stay in a core's cache
+    VALUES_PER_TASK = 1 << 24  # short enough for Ctrl-C
+
+
+cdef struct Part:
+    double* cells  # a block of class_cells for each class
+    double* totals  # each class's weight so far
+
+
+cdef class Accumulator(Job):
+    cdef Rows rows
+    cdef Reading how
+    cdef cnp.ndarray code_array, weight_array
+    cdef const int32_t* codes
+    cdef const double* weights
+    cdef Py_ssize_t n_rows, n_classes, class_cells
+    cdef Py_ssize_t n_parts, n_slices, slab_rows, window_rows, window_columns
+    cdef Py_ssize_t own_scratch
+    cdef double* first_part
+    cdef double* other_parts
+    cdef double* totals
+    cdef bint combining, fractions
+
+    cdef int prepare(self, Rows rows, codes, Py_ssize_t n_classes, weights) except -1:
+        """With no ``codes`` there is one class, and any weight above 0 counts as 1."""
+        self.rows = rows
+        self.n_rows = rows.n_rows
+        self.n_classes = n_classes
+        if not 1 <= n_classes <= INT32_MAX:
+            raise ValueError("There must be at least one class.")
+        if codes is not None:
+            self.code_array = checked_vector(codes, cnp.NPY_INT32, rows.n_rows)
+            self.codes = <const int32_t*>cnp.PyArray_DATA(self.code_array)
+        if weights is not None:
+            self.weight_array = checked_vector(weights, cnp.NPY_FLOAT64, rows.n_rows)
+            self.weights = doubles(self.weight_array)
+        return 0
+
+    cdef int add_window(self, Window window, Part part, char* scratch) noexcept nogil:
+        """Add a window of dense rows to the part, and their weights to its totals."""
+        return 0
+
+    cdef int add_entries(
+        self, Entries entries, double weight, double* cells
+    ) noexcept nogil:
+        """Add a sparse row to its class's cells."""
+        return 0
+
+    cdef void settle(self, double* cells, double total) noexcept nogil:
+        """Complete one class's cells in one part, before parts are combined."""
+
+    cdef void combine(self, double* cells, const double* other) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.class_cells):
+            cells[i] += other[i]
+
+    cdef tuple accumulate(self, Py_ssize_t class_cells, double per_value, n_threads):
+        """Return each class's weight and cells. ``per_value`` is in nanoseconds."""
+        cdef double nanoseconds = (
+            per_value * self.rows.n_values * self.n_rows / max(self.rows.n_rows, 1)
+            + self.n_rows
+        )
+        self.class_cells = round_up(class_cells, MOST_LANES)
+        self.plan(count_threads(n_threads) if nanoseconds > 50_000 else 1)
+        cdef Py_ssize_t size = self.n_classes * self.class_cells
+        cdef Py_ssize_t wave = self.n_parts * self.n_slices
+        cdef cnp.ndarray first = aligned_zeros(size)
+        cdef cnp.ndarray others = aligned_zeros(size * (self.n_parts - 1))
+        cdef cnp.ndarray totals = aligned_zeros(wave * self.totals_stride())
+        self.first_part, self.other_parts = doubles(first), doubles(others)
+        self.totals = doubles(totals)
+
+        cdef int problems = self.run(
+            ceil_divide(self.n_rows, self.slab_rows) * self.n_slices,
+            nanoseconds,
+            self.own_scratch + self.rows.scratch_for(&self.how),
+            n_threads,
+            wave,
+        )
+        if problems or self.fractions:
+            report(problems or FRACTION)
+        self.combining = True
+        self.run(
+            min(self.n_classes, MOST_PARTS),
+            0.3 * size * (self.n_parts - 1),
+            0,
+            n_threads,
+        )
+        return (
+            totals[:self.n_classes].copy(),
+            first.reshape(self.n_classes, self.class_cells),
+        )
+
+    cdef void plan(self, int threads) noexcept:
+        cdef Rows rows = self.rows
+        cdef Py_ssize_t size = self.n_classes * self.class_cells
+        cdef Py_ssize_t n_values = <Py_ssize_t>(
+            <double>rows.n_values * self.n_rows / max(rows.n_rows, 1)
+        )
+        # A part has to be cleared and combined, so it needs rows enough to repay that.
+        cdef Py_ssize_t most = min(
+            MOST_PARTS,
+            1 + PART_BYTES // (8 * size + 1),
+            (n_values + 4 * self.n_rows) // ((4 if rows.sparse else 32) * size + 65536),
+        )
+        self.n_parts = 1
+        while 2 * self.n_parts <= most:
+            self.n_parts *= 2
+
+        cdef Py_ssize_t wanted = ceil_divide(threads, self.n_parts), columns
+        if n_values > 2 * size * self.n_parts:  # cells are revisited: keep them cached
+            wanted *= max(1, 8 * size // (SLICE_BYTES * wanted))
+        if rows.sparse:
+            # Each slice reads every class code, which long rows repay.
+            self.n_slices = min(
+                wanted, self.n_classes, threads + n_values // (4 * self.n_rows + 1)
+            )
+        else:
+            columns = round_up(ceil_divide(rows.n_columns, wanted), MOST_LANES)
+            columns = 16 if rows.column_major else min(max(columns, 64), 512)
+            self.window_columns = max(1, min(columns, rows.n_columns))
+            self.window_rows = TILE_CELLS // round_up(self.window_columns, 16)
+            self.window_rows -= self.window_rows % MOST_LANES
+            self.n_slices = max(1, ceil_divide(rows.n_columns, self.window_columns))
+        cdef Py_ssize_t n_waves = 1 + n_values // (VALUES_PER_TASK * self.n_parts)
+        self.slab_rows = max(1, ceil_divide(self.n_rows, self.n_parts * n_waves))
+
+    cdef inline Py_ssize_t totals_stride(self) noexcept nogil:
+        return round_up(self.n_classes, 2 * MOST_LANES)
+
+    cdef inline Part part(self, Py_ssize_t index, Py_ssize_t slice) noexcept nogil:
+        cdef Py_ssize_t size = self.n_classes * self.class_cells
+        cdef Part part
+        part.cells = self.other_parts + (index - 1) * size if index else self.first_part
+        part.totals = self.totals + (index * self.n_slices + slice) * self.totals_stride()
+        return part
+
+    cdef inline Py_ssize_t class_of(self, Py_ssize_t row) noexcept nogil:
+        return self.codes[row] if self.codes else 0
+
+    cdef inline double weight_of(self, Py_ssize_t row) noexcept nogil:
+        if not self.weights:
+            return 1
+        return self.weights[row] if self.codes else self.weights[row] > 0
+
+    cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
+        if self.combining:
+            self.combine_classes(task)
+            return 0
+        cdef Py_ssize_t slab = task // self.n_slices, slice = task % self.n_slices
+        cdef Py_ssize_t start = slab * self.slab_rows
+        cdef Py_ssize_t stop = min(start + self.slab_rows, self.n_rows)
+        cdef Part part = self.part(slab % self.n_parts, slice)
+        if self.codes and not all_below[int32_t](
+            self.codes + start, stop - start, self.n_classes
+        ):
+            return MALFORMED
+        if self.rows.sparse:
+            return self.add_sparse(start, stop, slice, part, scratch)
+        return self.add_dense(start, stop, slice, part, scratch)
+
+    cdef inline int fatal(self, int problems) noexcept nogil:
+        if problems & FRACTION:
+            self.fractions = True
+        return problems & ~FRACTION
+
+    cdef int add_dense(
+        self, Py_ssize_t row, Py_ssize_t stop, Py_ssize_t slice, Part part, char* scratch
+    ) noexcept nogil:
+        cdef Window window = Window(row, 0, slice * self.window_columns, 0)
+        cdef int problems = 0
+        window.n_columns = min(self.window_columns, self.rows.n_columns - window.column)
+        while window.row < stop and not problems:
+            window.n_rows = min(self.window_rows, stop - window.row)
+            problems = self.fatal(self.add_window(window, part, scratch))
+            window.row += window.n_rows
+        return problems
+
+    cdef inline Py_ssize_t next_row(
+        self, Py_ssize_t row, Py_ssize_t stop, Py_ssize_t slice
+    ) noexcept nogil:
+        """Return the first row from ``row`` whose class belongs to the slice."""
+        cdef Py_ssize_t low = ceil_divide(slice * self.n_classes, self.n_slices)
+        cdef Py_ssize_t high = ceil_divide((slice + 1) * self.n_classes, self.n_slices)
+        while row < stop and not low <= self.class_of(row) < high:
+            row += 1
+        return row
+
+    cdef int add_sparse(
+        self, Py_ssize_t row, Py_ssize_t stop, Py_ssize_t slice, Part part, char* scratch
+    ) noexcept nogil:
+        cdef Entries entries
+        cdef Py_ssize_t code, following = self.next_row(row, stop, slice)
+        cdef double weight
+        cdef int problems = 0
+        while following < stop and not problems:
+            row = following
+            following = self.next_row(row + 1, stop, slice)
+            if following < stop:
+                self.rows.expect(following)
+            problems = self.rows.read_entries(row, &self.how, &entries, scratch)
+            code, weight = self.class_of(row), self.weight_of(row)
+            if weight > 0 and not problems:
+                part.totals[code] += weight
+                problems = self.fatal(
+                    self.add_entries(
+                        entries, weight, part.cells + code * self.class_cells
+                    )
+                )
+        return problems
+
+    cdef void combine_classes(self, Py_ssize_t task) noexcept nogil:
+        cdef Py_ssize_t n_tasks = min(self.n_classes, MOST_PARTS), code, index, slice
+        cdef double* cells
+        cdef Part part
+        for code in range(
+            task * self.n_classes // n_tasks, (task + 1) * self.n_classes // n_tasks
+        ):
+            slice = code * self.n_slices // self.n_classes if self.rows.sparse else 0
+            cells = self.first_part + code * self.class_cells
+            self.totals[code] = self.part(0, slice).totals[code]
+            self.settle(cells, self.totals[code])
+            for index in range(1, self.n_parts):
+                part = self.part(index, slice)
+                if part.totals[code] > 0:
+                    self.settle(part.cells + code * self.class_cells, part.totals[code])
+                    self.combine(cells, part.cells + code * self.class_cells)
+                    self.totals[code] += part.totals[code]

@@ -1,0 +1,73 @@
+# The one source that baseline.pyx, avx2.pyx and avx512.pyx compile.
+
+cimport cython
+cimport numpy as cnp
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.ref cimport Py_XINCREF, PyObject
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan
+from libc.stdint cimport (
+    INT32_MAX,
+    int8_t,
+    int16_t,
+    int32_t,
+    int64_t,
+    uint8_t,
+    uint16_t,
+    uint32_t,
+    uint64_t,
+)
+from libc.string cimport memcpy, memset
+
+from fastnb._kernels.jobs cimport Job, count_threads
+from fastnb._kernels.rows cimport (
+    FRACTION,
+    INFINITE,
+    MALFORMED,
+    MISSING,
+    NEGATIVE,
+    OUT_OF_RANGE,
+    OVERFLOW,
+    TILE_CELLS,
+    TILE_SLACK,
+    Entries,
+    Reading,
+    Rows,
+    Tile,
+    Window,
+)
+
+import numpy as np
+
+from fastnb._kernels.problems import report
+
+cnp.import_array()
+
+include "vector.pxi"
+include "arrays.pxi"
+
+# Read
+include "values.pxi"
+include "dense.pxi"
+include "sparse.pxi"
+include "regroup.pxi"
+include "levels.pxi"
+
+# Accumulate
+include "accumulator.pxi"
+include "sums.pxi"
+include "moments.pxi"
+include "tallies.pxi"
+
+# Smooth
+include "smooth.pxi"
+
+# Score
+include "term.pxi"
+include "panel.pxi"
+include "gather.pxi"
+include "quadratic.pxi"
+include "linear.pxi"
+include "lookup.pxi"
+include "finish.pxi"
+include "scorer.pxi"

@@ -1,0 +1,125 @@
+# Scoring by adding up chosen rows of a table. Here a vector's lanes are classes, so
+# LANES rows of input are summed side by side and then turned into the block.
+
+cdef enum:
+    GATHERED_VECTORS = 4
+
+
+cdef struct Picks:
+    const int32_t* positions
+    Py_ssize_t step
+    const double* factors  # NULL if all are 1
+    Py_ssize_t count
+
+
+cdef inline void gather_vectors(
+    int n_vectors,
+    bint scaled,
+    const double* table,
+    Py_ssize_t width,
+    Picks picks,
+    double* out,
+) noexcept nogil:
+    cdef vec sums[GATHERED_VECTORS]
+    cdef const double* line
+    cdef Py_ssize_t i
+    cdef int v
+    for v in range(n_vectors):
+        sums[v] = load(out + v * LANES)
+    for i in range(picks.count):
+        line = table + picks.positions[i * picks.step] * width
+        for v in range(n_vectors):
+            if scaled:
+                sums[v] = sums[v] + splat(picks.factors[i]) * load(line + v * LANES)
+            else:
+                sums[v] = sums[v] + load(line + v * LANES)
+    for v in range(n_vectors):
+        store(out + v * LANES, sums[v])
+
+
+cdef inline void gather_narrow(
+    int width, bint scaled, const double* table, Picks picks, double* out
+) noexcept nogil:
+    cdef double sums[4]
+    cdef const double* line
+    cdef Py_ssize_t i
+    cdef int k
+    for k in range(width):
+        sums[k] = out[k]
+    for i in range(picks.count):
+        line = table + <Py_ssize_t>picks.positions[i * picks.step] * width
+        for k in range(width):
+            sums[k] += picks.factors[i] * line[k] if scaled else line[k]
+    for k in range(width):
+        out[k] = sums[k]
+
+
+cdef inline void gather(
+    bint scaled, const double* table, Py_ssize_t width, Picks picks, double* out
+) noexcept nogil:
+    """Add the picked rows of a table to ``out``, times their factors if ``scaled``."""
+    cdef Py_ssize_t at = 0, left = width // LANES
+    if width < LANES:
+        if width == 2:
+            gather_narrow(2, scaled, table, picks, out)
+        else:
+            gather_narrow(4, scaled, table, picks, out)
+    while left >= GATHERED_VECTORS:
+        gather_vectors(GATHERED_VECTORS, scaled, table + at, width, picks, out + at)
+        at += GATHERED_VECTORS * LANES
+        left -= GATHERED_VECTORS
+    if left == 3:
+        gather_vectors(3, scaled, table + at, width, picks, out + at)
+    elif left == 2:
+        gather_vectors(2, scaled, table + at, width, picks, out + at)
+    elif left == 1:
+        gather_vectors(1, scaled, table + at, width, picks, out + at)
+
+
+cdef inline Py_ssize_t sums_size(Py_ssize_t n_classes) noexcept nogil:
+    """Return the doubles that hold the sums of LANES rows, each in whole vectors."""
+    return LANES * round_up(n_classes, LANES)
+
+
+cdef void flush_sums(
+    double* sums, Py_ssize_t n_classes, Block block, Py_ssize_t row
+) noexcept nogil:
+    """Add the sums of LANES rows to the block, from ``row`` on, and clear them."""
+    cdef vec lines[MOST_LANES]
+    cdef Py_ssize_t group, pitch = round_up(n_classes, LANES)
+    cdef double* scores
+    cdef int k
+    for group in range(pitch // LANES):
+        load_transposed(sums + group * LANES, pitch, lines)
+        for k in range(LANES):
+            store(sums + k * pitch + group * LANES, splat(0))
+            if group * LANES + k < n_classes:
+                scores = block.scores + (group * LANES + k) * block.stride + row
+                store(scores, load(scores) + lines[k])
+
+
+cdef class GatheringTerm(Term):
+    """A term that can score sparse rows, at the cost of their entries."""
+
+    cdef int add_entries(self, Entries entries, double* sums) noexcept nogil:
+        """Add one row's evidence to a sum for each class."""
+        return 0
+
+    cdef int add_sparse(
+        self, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        cdef double* sums = <double*>scratch
+        cdef Py_ssize_t i, size = sums_size(self.n_classes)
+        cdef Entries entries
+        cdef int problems = 0
+        memset(sums, 0, size * sizeof(double))
+        for i in range(block.n_rows):
+            problems |= rows.read_entries(
+                block.row + i, how, &entries, <char*>(sums + size)
+            )
+            if problems & ~FRACTION:
+                break
+            problems |= self.add_entries(entries, sums + i % LANES * (size // LANES))
+            if i % LANES == LANES - 1 or i == block.n_rows - 1:
+                flush_sums(sums, self.n_classes, block, i - i % LANES)
+        return problems

@@ -1,0 +1,110 @@
+# The categorical term: each cell picks one row of a table.
+
+cdef enum:
+    PICKS_AT_ONCE = 256
+
+
+@cython.final
+cdef class LookupTerm(GatheringTerm):
+    """Takes a table with the columns' levels end to end, then a row of zeros.
+
+    A code that is no level is no evidence, unless ``checks`` has its ``Problem``.
+    """
+
+    cdef tuple arrays
+    cdef const double* table
+    cdef Py_ssize_t width
+    cdef Levels levels
+    # By class, the score of a sparse row's zeros. Columns where a zero rules a class
+    # out cannot be taken back from it, so they are scored in every sparse row instead.
+    cdef double* empty_row
+    cdef const int32_t* stiff
+    cdef const uint8_t* is_stiff
+    cdef Py_ssize_t n_stiff
+
+    def __cinit__(self, table, n_levels, int checks=0):
+        table = checked_table(table)
+        cdef cnp.ndarray starts = level_starts(n_levels)
+        self.levels = levels_of(starts, checks)
+        if len(table) != self.levels.blank + 1:
+            raise ValueError("The table needs a row for each level, and one more.")
+        self.n_columns, self.n_classes = len(starts) - 1, table.shape[1]
+        self.table = doubles(table)
+        self.width = table_width(self.n_classes)
+        self.rules_out = True
+
+        zeros = table[np.where(np.asarray(n_levels) > 0, starts[:self.n_columns], -1)]
+        cdef cnp.ndarray is_stiff = np.isinf(zeros).any(axis=1)
+        cdef cnp.ndarray stiff = np.flatnonzero(is_stiff).astype(np.int32)
+        zeros[stiff] = 0
+        cdef cnp.ndarray empty_row = zeros.sum(axis=0)
+        self.arrays = table, starts, is_stiff, stiff, empty_row
+        self.is_stiff = <const uint8_t*>cnp.PyArray_DATA(is_stiff)
+        self.stiff, self.n_stiff = <const int32_t*>cnp.PyArray_DATA(stiff), len(stiff)
+        self.empty_row = doubles(empty_row)
+
+    cdef Reading reading_for(self, Rows rows) except *:
+        return Reading(
+            self.levels.checks & (MISSING | INFINITE), NAN, True, self.stiff, self.n_stiff
+        )
+
+    cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
+        cdef Py_ssize_t cells = 0 if rows.sparse else tile_columns(rows, stride) * stride
+        return (sums_size(self.n_classes) + 2 * cells) * 8
+
+    cdef int add(
+        self, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        if rows.sparse:
+            add_by_class(block, self.empty_row, self.n_classes)
+            return self.add_sparse(rows, how, block, scratch)
+        cdef Py_ssize_t i, size = sums_size(self.n_classes)
+        cdef double* sums = <double*>scratch
+        cdef int32_t* positions = <int32_t*>(sums + size)
+        cdef Window window = Window(0, 0, 0, 0)
+        cdef Ahead ahead
+        cdef int problems = 0
+        scratch += (size + tile_columns(rows, block.stride) * block.stride) * 8
+        memset(sums, 0, size * sizeof(double))
+        while advance(&window, rows, block):
+            problems |= locate_window(
+                self.levels, rows, window, how, block.stride, positions, scratch
+            )
+            ahead = next_window(rows, window)
+            for i in range(block.n_rows):
+                prefetch_range(ahead.start + i * ahead.stride, ahead.n_bytes)
+                gather(
+                    False,
+                    self.table,
+                    self.width,
+                    Picks(positions + i, block.stride, NULL, window.n_columns),
+                    sums + i % LANES * (size // LANES),
+                )
+                if i % LANES == LANES - 1 or i == block.n_rows - 1:
+                    flush_sums(sums, self.n_classes, block, i - i % LANES)
+        return problems
+
+    cdef int add_entries(self, Entries entries, double* sums) noexcept nogil:
+        """Pick each entry's level, and take back the zero that ``empty_row`` holds."""
+        cdef int32_t positions[PICKS_AT_ONCE + 1]
+        cdef double signs[PICKS_AT_ONCE + 1]
+        cdef double zero = 0
+        cdef Picks picks
+        cdef Py_ssize_t i, column, count = 0
+        cdef int problems = 0
+        for i in range(entries.count):
+            column = entries.columns[i]
+            problems |= locate(
+                self.levels, column, entries.values + i, 1, positions + count
+            )
+            signs[count] = 1
+            count += 1
+            if not self.is_stiff[column]:
+                locate(self.levels, column, &zero, 1, positions + count)
+                signs[count] = -1
+                count += 1
+            if count >= PICKS_AT_ONCE or i == entries.count - 1:
+                picks = Picks(&positions[0], 1, &signs[0], count)
+                gather(True, self.table, self.width, picks, sums)
+                count = 0
+        return problems

@@ -1,0 +1,127 @@
+# The Gaussian term: a sum over columns of constant + weight * (x - mean)**2.
+
+
+@cython.final
+cdef class QuadraticTerm(GatheringTerm):
+    """Takes three (columns, classes) tables. With ``gaps``, NaN is no evidence."""
+
+    cdef tuple arrays
+    cdef const double* means
+    cdef const double* weights
+    cdef const double* constants
+    cdef Py_ssize_t width
+    cdef bint gaps
+    # By class: the constants' sum, and that plus the score of a sparse row's zeros.
+    cdef double* constant
+    cdef double* empty_row
+    # Columns where a zero scores so low that taking it back would cancel the digits
+    # that matter. They are left out of empty_row, and scored in every sparse row.
+    cdef uint8_t* is_stiff
+    cdef int32_t* stiff
+    cdef Py_ssize_t n_stiff
+
+    def __cinit__(self, means, weights, constants, bint gaps=False):
+        means, weights = checked_table(means), checked_table(weights)
+        constants = checked_table(constants)
+        if not means.shape == weights.shape == constants.shape:
+            raise ValueError("The tables of a Gaussian must have one shape.")
+        self.n_columns, self.n_classes = means.shape
+        cdef cnp.ndarray sums = np.zeros(2 * self.n_classes)
+        cdef cnp.ndarray is_stiff = np.zeros(self.n_columns, dtype=np.uint8)
+        cdef cnp.ndarray stiff = np.empty(self.n_columns, dtype=np.int32)
+        self.arrays = means, weights, constants, sums, is_stiff, stiff
+        self.means, self.weights = doubles(means), doubles(weights)
+        self.constants = doubles(constants)
+        self.constant, self.empty_row = doubles(sums), doubles(sums) + self.n_classes
+        self.is_stiff = <uint8_t*>cnp.PyArray_DATA(is_stiff)
+        self.stiff = <int32_t*>cnp.PyArray_DATA(stiff)
+        self.width = table_width(self.n_classes)
+        self.gaps = gaps
+        self.score_zeros()
+
+    cdef void score_zeros(self) noexcept nogil:
+        cdef Py_ssize_t j, k, at
+        cdef bint stiff
+        for j in range(self.n_columns):
+            at, stiff = j * self.width, False
+            for k in range(self.n_classes):
+                self.constant[k] += self.constants[at + k]
+                stiff |= self.at_zero(at + k) < -1e4
+            if stiff:
+                self.is_stiff[j] = True
+                self.stiff[self.n_stiff] = j
+                self.n_stiff += 1
+            else:
+                for k in range(self.n_classes):
+                    self.empty_row[k] += self.at_zero(at + k)
+        for k in range(self.n_classes):
+            self.empty_row[k] += self.constant[k]
+
+    cdef inline double at_zero(self, Py_ssize_t at) noexcept nogil:
+        return self.means[at] * self.weights[at] * self.means[at]
+
+    cdef Reading reading_for(self, Rows rows) except *:
+        return Reading(MISSING | INFINITE, NAN, True, self.stiff, self.n_stiff)
+
+    cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
+        if rows.sparse:
+            return sums_size(self.n_classes) * 8
+        return tile_columns(rows, stride) * stride * 8
+
+    cdef int add(
+        self, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        if rows.sparse:
+            add_by_class(block, self.empty_row, self.n_classes)
+            return self.add_sparse(rows, how, block, scratch)
+        cdef double* tile = <double*>scratch
+        cdef Window window = Window(0, 0, 0, 0)
+        cdef bint gapped = False
+        cdef Py_ssize_t at, j
+        cdef Panel panel
+        cdef int problems
+        scratch += self.scratch_for(rows, block.stride)
+        while advance(&window, rows, block):
+            problems = rows.read_by_column(window, how, tile, block.stride, scratch)
+            if problems & ~(MISSING if self.gaps else 0):
+                return problems & ~(MISSING if self.gaps else 0)
+            if problems and not gapped:  # from here on, constants go cell by cell
+                gapped = True
+                for j in range(window.column):
+                    add_by_class(block, self.constants + j * self.width, self.n_classes)
+            at = window.column * self.width
+            panel = Panel(
+                tile,
+                window.n_columns,
+                self.weights + at,
+                self.means + at,
+                self.constants + at,
+                self.width,
+                NULL,
+                0,
+            )
+            if gapped:
+                add_tile(GAPPED, panel, self.n_classes, rows, window, block)
+            else:
+                add_tile(QUADRATIC, panel, self.n_classes, rows, window, block)
+        if not gapped:
+            add_by_class(block, self.constant, self.n_classes)
+        return 0
+
+    cdef int add_entries(self, Entries entries, double* sums) noexcept nogil:
+        cdef const double* means
+        cdef const double* weights
+        cdef double x, change
+        cdef Py_ssize_t i, k
+        for i in range(entries.count):
+            x = entries.values[i]
+            means = self.means + entries.columns[i] * self.width
+            weights = self.weights + entries.columns[i] * self.width
+            if self.is_stiff[entries.columns[i]]:
+                for k in range(self.width):
+                    sums[k] += (x - means[k]) * weights[k] * (x - means[k])
+            else:
+                for k in range(self.width):
+                    change = x - 2 * means[k]  # times x, from the score of a zero
+                    sums[k] += x * weights[k] * change
+        return 0

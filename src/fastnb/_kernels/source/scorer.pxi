@@ -1,0 +1,225 @@
+# A fitted model as the kernels see it, and the job that runs it over blocks of rows.
+
+cdef enum:
+    MOST_TERMS = 8
+    TASK_NANOSECONDS = 200_000
+
+
+cdef enum Output:
+    TO_LABELS
+    TO_PROBA
+    TO_LOG_PROBA
+    TO_JOINT
+    TO_ONE_LABEL
+    TO_ONE_PROBA
+
+
+LABELS, PROBA, LOG_PROBA, JOINT, ONE_LABEL, ONE_PROBA = range(6)
+
+
+@cython.final
+cdef class Scorer:
+    """Adds ``bias`` and the ``terms``, and finishes. Any threads may share one.
+
+    A row that the terms rule out for every class is scored by ``log_prior`` alone.
+    """
+
+    cdef readonly tuple terms
+    cdef readonly cnp.ndarray classes, bias, log_prior
+    cdef tuple labels
+    cdef Py_ssize_t n_classes
+    cdef bint rules_out
+
+    def __cinit__(self, classes, bias, terms, log_prior):
+        self.classes = np.array(classes, object if classes.dtype.hasobject else None)
+        self.n_classes = len(self.classes)
+        self.terms = tuple(terms)
+        if self.classes.ndim != 1 or self.n_classes == 0:
+            raise ValueError("A scorer needs a vector of classes.")
+        self.bias = checked_vector(bias, cnp.NPY_FLOAT64, self.n_classes)
+        self.log_prior = checked_vector(log_prior, cnp.NPY_FLOAT64, self.n_classes)
+        # Dates stay NumPy's, since Python's cannot hold every one.
+        self.labels = tuple(
+            self.classes if self.classes.descr.kind in b"Mm" else self.classes.tolist()
+        )
+        if len(self.terms) > MOST_TERMS:
+            raise ValueError(f"A scorer takes at most {MOST_TERMS} terms.")
+        for term in self.terms:
+            if (<Term?>term) is None or (<Term>term).n_classes != self.n_classes:
+                raise ValueError("Every term must score every class.")
+            self.rules_out |= (<Term>term).rules_out
+
+    def run(self, views, int output, n_threads, bint single=False):
+        """Score one view with every term, or a tuple of views with one term each.
+
+        ``single`` asks for float32 scores. ``ONE_LABEL`` and ``ONE_PROBA`` take one
+        row, and return a label and a dict by label.
+        """
+        cdef Scoring job = Scoring.__new__(Scoring)
+        job.prepare(self, views)
+        job.output, job.single = <Output>output, single
+        cdef cnp.npy_intp shape[2]
+        shape[0], shape[1] = job.n_rows, self.n_classes
+        if output == TO_LABELS:
+            return job.predict_labels(self.classes, n_threads)
+        if output >= TO_ONE_LABEL and job.n_rows != 1:
+            raise ValueError(f"Expected one row, got {job.n_rows}.")
+        if output == TO_ONE_LABEL:
+            job.score(n_threads)
+            return self.labels[job.winner]
+        cdef cnp.ndarray out = cnp.PyArray_EMPTY(
+            2, shape, cnp.NPY_FLOAT32 if single else cnp.NPY_FLOAT64, 0
+        )
+        job.out = cnp.PyArray_BYTES(out)
+        job.score(n_threads)
+        if output == TO_ONE_PROBA:
+            return dict(zip(self.labels, cnp.PyArray_ToList(out)[0]))
+        return out
+
+
+@cython.final
+cdef class Scoring(Job):
+    cdef Scorer scorer
+    # Borrowed from the scorer and from the caller's views, which outlive the job.
+    cdef PyObject* terms[MOST_TERMS]
+    cdef PyObject* views[MOST_TERMS]
+    cdef Reading readings[MOST_TERMS]
+    cdef const double* bias
+    cdef const double* log_prior
+    cdef const char* classes
+    cdef Py_ssize_t n_terms, n_rows, n_classes, label_size, block_rows, task_rows
+    cdef double nanoseconds
+    cdef Output output
+    cdef bint single, fractions
+    cdef char* out
+    cdef Py_ssize_t winner
+
+    cdef int prepare(self, Scorer scorer, views) except -1:
+        cdef bint shared = type(views) is not tuple
+        cdef Rows rows = views if shared else views[0]
+        cdef Py_ssize_t t, widest = 1
+        cdef bint by_column = False
+        cdef Term term
+        self.scorer = scorer
+        self.n_terms, self.n_classes = len(scorer.terms), scorer.n_classes
+        self.bias, self.log_prior = doubles(scorer.bias), doubles(scorer.log_prior)
+        if rows is None:
+            raise TypeError("A scorer needs a view.")
+        self.n_rows = rows.n_rows
+        for t, term in enumerate(scorer.terms):
+            rows = views if shared else views[t]
+            if (
+                rows is None
+                or rows.n_rows != self.n_rows
+                or rows.n_columns != term.n_columns
+            ):
+                raise ValueError("A view does not have the shape that its term needs.")
+            self.terms[t], self.views[t] = <PyObject*>term, <PyObject*>rows
+            self.readings[t] = term.reading_for(rows)
+            self.nanoseconds += rows.n_values * (
+                (1.0 if rows.sparse else 0.2) + 0.04 * self.n_classes
+            )
+            widest = max(widest, rows.n_columns)
+            by_column |= rows.column_major
+        self.nanoseconds += self.n_rows * (1 + 0.5 * self.n_classes)
+        self.plan(widest, by_column)
+        return 0
+
+    cdef void plan(self, Py_ssize_t n_columns, bint by_column) noexcept:
+        """Choose the rows of a block and of a task, from the data's shape alone."""
+        cdef Py_ssize_t rows = MOST_BLOCK_ROWS
+        # Long blocks suit short rows and columns read in runs; scores must stay cached.
+        while rows > 32 and (
+            (rows * n_columns > TILE_CELLS // 2 and not by_column)
+            or rows * self.n_classes * 8 > SLICE_BYTES // 2
+            or rows * 4 > self.n_rows
+        ):
+            rows //= 2
+        while rows > MOST_LANES and rows * self.n_classes * 8 > 4 * SLICE_BYTES:
+            rows //= 2
+        self.block_rows = min(rows, round_up(max(self.n_rows, 1), LANES))
+        cdef double per_task = min(<double>TASK_NANOSECONDS, self.nanoseconds / 16)
+        self.task_rows = self.block_rows * <Py_ssize_t>(
+            1 + per_task * self.n_rows / (self.nanoseconds + 1) / self.block_rows
+        )
+
+    cdef int score(self, n_threads) except -1:
+        cdef Py_ssize_t t, scratch = 0
+        for t in range(self.n_terms):
+            scratch = max(
+                scratch,
+                (<Term>self.terms[t]).scratch_for(<Rows>self.views[t], self.block_rows)
+                + (<Rows>self.views[t]).scratch_for(&self.readings[t]),
+            )
+        cdef int problems = self.run(
+            ceil_divide(self.n_rows, self.task_rows),
+            self.nanoseconds,
+            self.n_classes * self.block_rows * sizeof(double) + scratch,
+            n_threads,
+        )
+        if problems or self.fractions:
+            report(problems or FRACTION)
+        return 0
+
+    cdef cnp.ndarray predict_labels(self, cnp.ndarray classes, n_threads):
+        cdef cnp.npy_intp i, n_rows = self.n_rows
+        cdef cnp.ndarray labels = new_vector(classes.descr, n_rows)
+        self.classes = cnp.PyArray_BYTES(classes)
+        self.label_size = cnp.PyArray_ITEMSIZE(classes)
+        self.out = cnp.PyArray_BYTES(labels)
+        try:
+            self.score(n_threads)
+        finally:
+            if classes.descr.type_num == cnp.NPY_OBJECT:  # copied as bare pointers
+                for i in range(n_rows):
+                    Py_XINCREF((<PyObject**>self.out)[i])
+        return labels
+
+    cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
+        cdef Py_ssize_t stop = min((task + 1) * self.task_rows, self.n_rows)
+        cdef Block block = Block(task * self.task_rows, 0, self.block_rows, NULL)
+        cdef int problems = 0
+        block.scores = <double*>scratch
+        scratch += self.n_classes * self.block_rows * sizeof(double)
+        while block.row < stop and not problems:
+            block.n_rows = min(self.block_rows, stop - block.row)
+            problems = self.add_terms(block, scratch) or self.finish(block)
+            block.row += block.n_rows
+        return problems
+
+    cdef int add_terms(self, Block block, char* scratch) noexcept nogil:
+        cdef Py_ssize_t t, k, i
+        cdef int problems = 0
+        for k in range(self.n_classes):
+            for i in range(block.stride // LANES):
+                store(block.scores + k * block.stride + i * LANES, splat(self.bias[k]))
+        for t in range(self.n_terms):
+            problems |= (<Term>self.terms[t]).add(
+                <Rows>self.views[t], &self.readings[t], block, scratch
+            )
+        if problems & FRACTION:
+            self.fractions = True
+        return problems & ~FRACTION
+
+    cdef int finish(self, Block block) noexcept nogil:
+        cdef Best best
+        cdef Py_ssize_t i, k
+        if not find_best(block, self.n_classes, &best):
+            for i in range(block.n_rows):
+                if isfinite(best.scores[i]):
+                    continue
+                if best.scores[i] != -INFINITY or not self.scorer.rules_out:
+                    return OVERFLOW
+                if self.output != TO_JOINT:
+                    for k in range(self.n_classes):
+                        block.scores[k * block.stride + i] = self.log_prior[k]
+            find_best(block, self.n_classes, &best)
+        if self.output == TO_LABELS:
+            write_labels(block, &best, self.classes, self.label_size, self.out)
+        elif self.output == TO_ONE_LABEL:
+            self.winner = <Py_ssize_t>best.codes[0]
+        else:
+            if self.output != TO_JOINT:
+                normalise(block, self.n_classes, &best, self.output == TO_LOG_PROBA)
+            write_scores(block, self.n_classes, self.single, self.out)
+        return 0

@@ -1,0 +1,81 @@
+# From statistics, a row a class, to the tables that terms read, a column a class.
+
+cdef enum:
+    SMOOTHED_CLASSES = 64
+    SMOOTHED_PER_TASK = 2048
+
+
+@cython.final
+cdef class Smoother(Job):
+    cdef Dense source
+    cdef double* table
+    cdef const double* by_feature
+    cdef const double* by_class
+    cdef double scale
+    cdef bint log
+
+    cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
+        cdef Py_ssize_t stop = min((task + 1) * SMOOTHED_PER_TASK, self.source.n_columns)
+        cdef Py_ssize_t classes = min(<Py_ssize_t>SMOOTHED_CLASSES, self.source.n_rows)
+        cdef Py_ssize_t features = TILE_CELLS // table_width(classes)
+        cdef Window window = Window(0, 0, task * SMOOTHED_PER_TASK, 0)
+        while window.column < stop:
+            window.row, window.n_columns = 0, min(features, stop - window.column)
+            while window.row < self.source.n_rows:
+                window.n_rows = min(classes, self.source.n_rows - window.row)
+                self.smooth(window, <double*>scratch)
+                window.row += window.n_rows
+            window.column += window.n_columns
+        return 0
+
+    cdef void smooth(self, Window window, double* tile) noexcept nogil:
+        cdef Reading how = Reading(0, NAN, False, NULL, 0)
+        cdef Py_ssize_t width = table_width(self.source.n_rows), i, j
+        cdef Py_ssize_t stride = table_width(window.n_rows)
+        cdef double* line
+        cdef double start, shift
+        self.source.read_by_column(
+            window, &how, tile, stride, <char*>(tile + TILE_CELLS)
+        )
+        for j in range(window.n_columns):
+            line = tile + j * stride
+            shift = self.by_feature[window.column + j] if self.by_feature else 0
+            for i in range(window.n_rows):
+                start = self.by_class[window.row + i] if self.by_class else 0
+                line[i] = (start + self.scale * line[i]) + shift
+        if self.log:
+            for i in range(ceil_divide(window.n_columns * stride, LANES)):
+                store(tile + i * LANES, vector_log(load(tile + i * LANES)))
+        for j in range(window.n_columns):
+            line = self.table + (window.column + j) * width + window.row
+            for i in range(window.n_rows):
+                line[i] = tile[j * stride + i]
+
+
+def tabulate(
+    values, n_threads, *, bint log=False, double scale=1, by_feature=None, by_class=None
+):
+    """Return ``(by_class + scale * values + by_feature).T`` as a table, or its log.
+
+    ``values`` has a row a class. The log of a number that is not positive is -inf.
+    """
+    cdef Smoother job = Smoother.__new__(Smoother)
+    job.source = Dense(np.asarray(values))
+    cdef Py_ssize_t n_classes = job.source.n_rows, n_features = job.source.n_columns
+    if by_feature is not None:
+        by_feature = checked_vector(
+            np.broadcast_to(by_feature, n_features), cnp.NPY_FLOAT64, n_features
+        )
+    if by_class is not None:
+        by_class = checked_vector(by_class, cnp.NPY_FLOAT64, n_classes)
+    table = new_table(n_features, n_classes)
+    job.table = doubles(table)
+    job.by_feature, job.by_class = doubles(by_feature), doubles(by_class)
+    job.scale, job.log = scale, log
+    job.run(
+        ceil_divide(n_features, SMOOTHED_PER_TASK),
+        job.source.n_values,
+        TILE_CELLS * sizeof(double) + job.source.scratch_bytes,
+        n_threads,
+    )
+    return table

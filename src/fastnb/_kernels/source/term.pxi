@@ -1,0 +1,99 @@
+# A term of the log-likelihood, and the block of scores that terms add to.
+
+
+cdef struct Block:
+    Py_ssize_t row
+    Py_ssize_t n_rows
+    # Class k's scores start at scores[k * stride]: a vector's lanes are rows.
+    Py_ssize_t stride
+    double* scores
+
+
+cdef class Term:
+    """The evidence of some columns. Never changed by scoring, so threads share it."""
+
+    cdef readonly Py_ssize_t n_classes
+    cdef readonly Py_ssize_t n_columns
+    # Whether it can give a class the score -inf on purpose, rather than by overflow.
+    cdef bint rules_out
+
+    cdef Reading reading_for(self, Rows rows) except *:
+        return reading(rows, MISSING | INFINITE, NAN)
+
+    cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
+        """Return the bytes that ``add`` needs ahead of the view's own scratch."""
+        return 0
+
+    cdef int add(
+        self, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        """Add to the block's scores; return problem bits."""
+        return 0
+
+
+cdef inline Py_ssize_t tile_columns(Rows rows, Py_ssize_t stride) noexcept nogil:
+    """Return how many columns of a block to read at once: even shares of them all."""
+    cdef Py_ssize_t most = TILE_CELLS // stride
+    if rows.n_columns <= most:
+        return rows.n_columns
+    return min(
+        most, round_up(ceil_divide(rows.n_columns, ceil_divide(rows.n_columns, most)), 8)
+    )
+
+
+cdef inline bint advance(Window* window, Rows rows, Block block) noexcept nogil:
+    """Move a window, empty at first, along the block; say whether columns remain."""
+    window.row, window.n_rows = block.row, block.n_rows
+    window.column += window.n_columns
+    window.n_columns = min(
+        tile_columns(rows, block.stride), rows.n_columns - window.column
+    )
+    return window.n_columns > 0
+
+
+cdef void add_by_class(Block block, const double* values, Py_ssize_t n) noexcept nogil:
+    """Add one value to all the scores of each of ``n`` classes."""
+    cdef Py_ssize_t code, i
+    cdef double* scores
+    for code in range(n):
+        for i in range(block.stride // LANES):
+            scores = block.scores + code * block.stride + i * LANES
+            store(scores, load(scores) + splat(values[code]))
+
+
+@cython.final
+cdef class Veto(Term):
+    """Rules out each class for which ``start`` plus the term's score is not zero.
+
+    It stands in for infinite weights, which would make NaN of a zero in the input.
+    """
+
+    cdef Term term
+    cdef cnp.ndarray start
+    cdef const double* start_data
+
+    def __cinit__(self, Term term not None, start):
+        self.term = term
+        self.n_classes, self.n_columns = term.n_classes, term.n_columns
+        self.start = checked_vector(start, cnp.NPY_FLOAT64, self.n_classes)
+        self.start_data = doubles(self.start)
+        self.rules_out = True
+
+    cdef Reading reading_for(self, Rows rows) except *:
+        return self.term.reading_for(rows)
+
+    cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
+        return self.n_classes * stride * 8 + self.term.scratch_for(rows, stride)
+
+    cdef int add(
+        self, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t i, size = self.n_classes * block.stride
+        cdef Block votes = Block(block.row, block.n_rows, block.stride, <double*>scratch)
+        memset(votes.scores, 0, size * sizeof(double))
+        add_by_class(votes, self.start_data, self.n_classes)
+        cdef int problems = self.term.add(rows, how, votes, scratch + size * 8)
+        for i in range(size):
+            if votes.scores[i] != 0:
+                block.scores[i] = -INFINITY
+        return problems

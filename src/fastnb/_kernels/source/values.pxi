@@ -1,0 +1,175 @@
+# Runs of numbers of any real dtype: converted to float64, checked and binarised.
+
+ctypedef fused number:
+    double
+    float
+    long double
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef struct Run:
+    const char* data
+    Py_ssize_t stride
+    char kind
+    int itemsize
+    bint swapped
+
+
+cdef Run run_of(cnp.ndarray array, int axis) except *:
+    cdef cnp.dtype dtype = array.descr
+    cdef Run run = Run(
+        cnp.PyArray_BYTES(array),
+        array.strides[axis],
+        dtype.kind,
+        cnp.PyArray_ITEMSIZE(array),
+        not cnp.PyArray_ISNOTSWAPPED(array),
+    )
+    if run.kind not in b"fiub" or run.itemsize > <int>sizeof(long double):
+        raise TypeError(f"Expected real numbers, got dtype {dtype}.")
+    return run
+
+
+cdef inline bint is_plain(Run run) noexcept nogil:
+    """Say whether the run can be read in place, as contiguous doubles."""
+    return (
+        run.kind == c"f"
+        and run.itemsize == run.stride == sizeof(double)
+        and not run.swapped
+        and <size_t>run.data % sizeof(double) == 0
+    )
+
+
+cdef inline void widen(
+    number value, Run run, Py_ssize_t count, double* out
+) noexcept nogil:
+    # ``value`` selects the type. Copying bytes allows for any alignment.
+    cdef Py_ssize_t i
+    if run.stride == sizeof(number):
+        for i in range(count):
+            memcpy(&value, run.data + i * sizeof(number), sizeof(number))
+            out[i] = <double>value
+    else:
+        for i in range(count):
+            memcpy(&value, run.data + i * run.stride, sizeof(number))
+            out[i] = <double>value
+
+
+cdef void widen_halves(Run run, Py_ssize_t count, double* out) noexcept nogil:
+    cdef uint16_t half
+    cdef uint64_t bits
+    cdef double value
+    cdef Py_ssize_t i
+    for i in range(count):
+        memcpy(&half, run.data + i * run.stride, 2)
+        bits = <uint64_t>(half & 0x8000) << 48 | <uint64_t>(half & 0x7FFF) << 42
+        if half & 0x7C00 == 0x7C00:  # infinity or NaN
+            bits |= <uint64_t>0x7FF << 52
+        memcpy(&value, &bits, 8)
+        out[i] = value * 2.7430620343968443e303  # 2**1008 mends the exponent's bias
+
+
+cdef void widen_swapped(Run run, Py_ssize_t count, double* out) noexcept nogil:
+    cdef char native[16 * 64]
+    cdef Py_ssize_t start, i, length, size = run.itemsize
+    cdef int byte
+    for start in range(0, count, 64):
+        length = min(64, count - start)
+        for byte in range(size):
+            for i in range(length):
+                native[i * size + byte] = run.data[
+                    (start + i) * run.stride + size - 1 - byte
+                ]
+        convert(Run(&native[0], size, run.kind, size, False), length, out + start)
+
+
+cdef void convert(Run run, Py_ssize_t count, double* out) noexcept nogil:
+    if run.swapped:
+        widen_swapped(run, count, out)
+    elif run.kind == c"f":
+        if run.itemsize == 8:
+            widen(<double>0, run, count, out)
+        elif run.itemsize == 4:
+            widen(<float>0, run, count, out)
+        elif run.itemsize == 2:
+            widen_halves(run, count, out)
+        else:
+            widen(<long double>0, run, count, out)
+    elif run.kind == c"i":
+        if run.itemsize == 8:
+            widen[int64_t](0, run, count, out)
+        elif run.itemsize == 4:
+            widen[int32_t](0, run, count, out)
+        elif run.itemsize == 2:
+            widen[int16_t](0, run, count, out)
+        else:
+            widen[int8_t](0, run, count, out)
+    elif run.itemsize == 8:
+        widen[uint64_t](0, run, count, out)
+    elif run.itemsize == 4:
+        widen[uint32_t](0, run, count, out)
+    elif run.itemsize == 2:
+        widen[uint16_t](0, run, count, out)
+    else:
+        widen[uint8_t](0, run, count, out)
+
+
+cdef inline bint any_suspect(
+    const double* values, Py_ssize_t count, bint signs
+) noexcept nogil:
+    """Say whether one of at least LANES values is not finite, or has a minus sign."""
+    cdef vec value = load(values + count - LANES)
+    cdef vec_bits not_finite = to_bits(value - value), minus = to_bits(value)
+    cdef Py_ssize_t i
+    for i in range(count // LANES):
+        value = load(values + i * LANES)
+        not_finite |= to_bits(value - value)
+        minus |= to_bits(value)
+    if signs:
+        not_finite |= minus >> 63 << 62
+    return sum_lanes(from_bits(not_finite)) != 0
+
+
+cdef int inspect(const double* values, Py_ssize_t count, int checks) noexcept nogil:
+    """Return those of the ``checks`` that some value fails."""
+    if not checks:
+        return 0
+    if count >= LANES and not any_suspect(values, count, checks & NEGATIVE):
+        return 0
+    cdef int64_t found = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        found |= (
+            (<int64_t>MISSING if values[i] != values[i] else 0)
+            | (<int64_t>INFINITE if fabs(values[i]) > DBL_MAX else 0)
+            | (<int64_t>NEGATIVE if values[i] < 0 else 0)
+        )
+    return found & checks
+
+
+cdef inline int possible_problems(char kind) noexcept nogil:
+    if kind == c"f":
+        return MISSING | INFINITE | NEGATIVE
+    return NEGATIVE if kind == c"i" else 0
+
+
+cdef void binarize(
+    const double* values, Py_ssize_t count, double threshold, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i] = 1.0 if values[i] > threshold else 0.0
+
+
+cdef Reading reading(Rows rows, int checks, double threshold) except *:
+    """Return how to read ``rows``; as NumPy does, compare in the data's precision."""
+    if threshold > 0 and rows.dtype.kind == "f" and rows.dtype.itemsize < 8:
+        with np.errstate(over="ignore"):
+            threshold = rows.dtype.type(threshold)
+    return Reading(checks, threshold, not isnan(threshold), NULL, 0)

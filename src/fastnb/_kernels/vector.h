@@ -1,0 +1,64 @@
+/* What Cython cannot say about SIMD: a vector of doubles as wide as the target's. */
+#ifndef FASTNB_VECTOR_H
+#define FASTNB_VECTOR_H
+
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__GNUC__) && !defined(FASTNB_SCALAR)
+
+/* Kernels pass constants to inline functions, to get one loop for each register shape. */
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline))
+
+#if defined(__AVX512F__)
+#define LANES 8
+#define FROM(i) i, i + 2, i + 4, i + 6, i + 8, i + 10, i + 12, i + 14
+#elif defined(__AVX2__)
+#define LANES 4
+#define FROM(i) i, i + 2, i + 4, i + 6
+#else
+#define LANES 2
+#define FROM(i) i, i + 2
+#endif
+
+typedef double vec __attribute__((vector_size(8 * LANES)));
+typedef uint64_t vec_bits __attribute__((vector_size(8 * LANES)));
+
+#ifdef __clang__
+#define evens(a, b) __builtin_shufflevector(a, b, FROM(0))
+#define odds(a, b) __builtin_shufflevector(a, b, FROM(1))
+#else
+#define evens(a, b) __builtin_shuffle(a, b, (vec_bits){FROM(0)})
+#define odds(a, b) __builtin_shuffle(a, b, (vec_bits){FROM(1)})
+#endif
+
+#define splat(x) ((double)(x) - (vec){0})
+#define lane(v, i) ((v)[i])
+#define CHOOSE(test, yes, no) \
+    (vec)(((vec_bits)(test) & (vec_bits)(yes)) | (~(vec_bits)(test) & (vec_bits)(no)))
+#define prefetch(address) __builtin_prefetch(address)
+
+#else /* Without vector extensions, as on MSVC, the same kernels run on one lane. */
+
+#define LANES 1
+typedef double vec;
+typedef uint64_t vec_bits;
+#define evens(a, b) (a)
+#define odds(a, b) (b)
+#define splat(x) ((double)(x))
+#define lane(v, i) (v)
+#define CHOOSE(test, yes, no) ((test) ? (yes) : (no))
+#define prefetch(address) ((void)0)
+
+#endif
+
+#define VECTOR static CYTHON_INLINE
+VECTOR vec load(const double *from) { vec v; memcpy(&v, from, sizeof v); return v; }
+VECTOR void store(double *to, vec v) { memcpy(to, &v, sizeof v); }
+VECTOR vec_bits to_bits(vec v) { vec_bits b; memcpy(&b, &v, sizeof b); return b; }
+VECTOR vec from_bits(vec_bits b) { vec v; memcpy(&v, &b, sizeof v); return v; }
+VECTOR vec if_greater(vec a, vec b, vec yes, vec no) { return CHOOSE(a > b, yes, no); }
+VECTOR vec if_equal(vec a, vec b, vec yes, vec no) { return CHOOSE(a == b, yes, no); }
+
+#endif

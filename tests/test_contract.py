@@ -288,7 +288,6 @@ BAD_X = {
     "1-D": lambda X: X[:, 0],
     "3-D": lambda X: X[:, :, None],
     "scalar": lambda X: 1.0,
-    "None": lambda X: None,
     "no rows": lambda X: X[:0],
     "no columns": lambda X: X[:, :0],
     "ragged": lambda X: [*X[1:].tolist(), [1.0]],

@@ -18,6 +18,7 @@ cdef enum:
     # The most cells in one tile, and the doubles past its end that may be touched.
     TILE_CELLS = 4096
     TILE_SLACK = 8
+    MOST_RUNS = 64
 
 
 cdef struct Window:
@@ -36,6 +37,13 @@ cdef struct Entries:
     const int32_t* columns
     const double* values
     Py_ssize_t count
+
+
+cdef struct Runs:
+    # Where a window lies in memory: ``count`` stretches of ``n_bytes`` each.
+    const char* starts[MOST_RUNS + 1]
+    Py_ssize_t count
+    Py_ssize_t n_bytes
 
 
 cdef struct Reading:
@@ -59,9 +67,6 @@ cdef class Rows:
     cdef readonly Py_ssize_t n_values
     cdef bint column_major
     cdef Py_ssize_t scratch_bytes
-    # Where rows lie end to end, their place and size, so that kernels can prefetch.
-    cdef const char* memory
-    cdef Py_ssize_t row_bytes
 
     cdef Py_ssize_t scratch_for(self, const Reading* how) noexcept nogil
     cdef int read_by_row(
@@ -78,4 +83,5 @@ cdef class Rows:
     cdef int read_entries(
         self, Py_ssize_t row, const Reading* how, Entries* entries, char* scratch
     ) noexcept nogil
+    cdef void find_runs(self, Window window, Runs* runs) noexcept nogil
     cdef void expect(self, Py_ssize_t row) noexcept nogil

@@ -36,5 +36,9 @@ cdef class Rows:
         """Point ``entries`` at one row's stored values, whose columns are in range."""
         return MALFORMED
 
+    cdef void find_runs(self, Window window, Runs* runs) noexcept nogil:
+        """Say where a window lies, so that a kernel can prefetch it as it computes."""
+        runs.count = runs.n_bytes = 0
+
     cdef void expect(self, Py_ssize_t row) noexcept nogil:
-        """Hint that ``row`` is read next."""
+        """Hint that the sparse ``row`` is read next."""

@@ -24,6 +24,7 @@
 
 typedef double vec __attribute__((vector_size(8 * LANES)));
 typedef uint64_t vec_bits __attribute__((vector_size(8 * LANES)));
+typedef int32_t vec_ints __attribute__((vector_size(4 * LANES)));
 
 #ifdef __clang__
 #define evens(a, b) __builtin_shufflevector(a, b, FROM(0))
@@ -35,6 +36,7 @@ typedef uint64_t vec_bits __attribute__((vector_size(8 * LANES)));
 
 #define splat(x) ((double)(x) - (vec){0})
 #define lane(v, i) ((v)[i])
+#define TRUNCATE(v) __builtin_convertvector(v, vec_ints)
 #define CHOOSE(test, yes, no) \
     (vec)(((vec_bits)(test) & (vec_bits)(yes)) | (~(vec_bits)(test) & (vec_bits)(no)))
 #define prefetch(address) __builtin_prefetch(address)
@@ -44,10 +46,12 @@ typedef uint64_t vec_bits __attribute__((vector_size(8 * LANES)));
 #define LANES 1
 typedef double vec;
 typedef uint64_t vec_bits;
+typedef int32_t vec_ints;
 #define evens(a, b) (a)
 #define odds(a, b) (b)
 #define splat(x) ((double)(x))
 #define lane(v, i) (v)
+#define TRUNCATE(v) ((int32_t)(v))
 #define CHOOSE(test, yes, no) ((test) ? (yes) : (no))
 #define prefetch(address) ((void)0)
 
@@ -56,6 +60,10 @@ typedef uint64_t vec_bits;
 #define VECTOR static CYTHON_INLINE
 VECTOR vec load(const double *from) { vec v; memcpy(&v, from, sizeof v); return v; }
 VECTOR void store(double *to, vec v) { memcpy(to, &v, sizeof v); }
+VECTOR void store_truncated(int32_t *to, vec v, int32_t added) {
+    vec_ints whole = TRUNCATE(v) + added;
+    memcpy(to, &whole, sizeof whole);
+}
 VECTOR vec_bits to_bits(vec v) { vec_bits b; memcpy(&b, &v, sizeof b); return b; }
 VECTOR vec from_bits(vec_bits b) { vec v; memcpy(&v, &b, sizeof v); return v; }
 VECTOR vec if_greater(vec a, vec b, vec yes, vec no) { return CHOOSE(a > b, yes, no); }

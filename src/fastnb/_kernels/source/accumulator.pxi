@@ -50,6 +50,22 @@ cdef class Accumulator(Job):
         """Add a window of dense rows to the part, and their weights to its totals."""
         return 0
 
+    cdef inline Tile read_unchecked(self, Window window, char* scratch) noexcept nogil:
+        """Return the window's rows as they are, for a kernel that watches them."""
+        cdef Reading how = Reading(0, NAN, False, NULL, 0)
+        cdef Tile tile
+        self.rows.read_by_row(window, &how, &tile, scratch)
+        return tile
+
+    cdef inline int verdict(
+        self, Watch watch, Window window, char* scratch
+    ) noexcept nogil:
+        """Return the problems of a window that was watched."""
+        cdef Tile tile
+        if not is_suspect(watch, self.how.checks):
+            return 0
+        return self.rows.read_by_row(window, &self.how, &tile, scratch)
+
     cdef int add_entries(
         self, Entries entries, double weight, double* cells
     ) noexcept nogil:

@@ -25,6 +25,7 @@ from fastnb._kernels.rows cimport (
     INFINITE,
     MALFORMED,
     MISSING,
+    MOST_RUNS,
     NEGATIVE,
     OUT_OF_RANGE,
     OVERFLOW,
@@ -33,6 +34,7 @@ from fastnb._kernels.rows cimport (
     Entries,
     Reading,
     Rows,
+    Runs,
     Tile,
     Window,
 )
@@ -49,6 +51,7 @@ include "arrays.pxi"
 # Read
 include "values.pxi"
 include "dense.pxi"
+include "ahead.pxi"
 include "sparse.pxi"
 include "regroup.pxi"
 include "levels.pxi"

@@ -39,9 +39,6 @@ cdef class Dense(Rows):
         self.first = run_of(array, 0 if self.column_major else last)
         self.line_stride = array.strides[1 if self.column_major else 0]
         self.possible = possible_problems(self.first.kind)
-        if cnp.PyArray_IS_C_CONTIGUOUS(array):
-            self.memory = self.first.data
-            self.row_bytes = self.n_columns * self.first.itemsize
         return 0
 
     cdef int view_columns(self, tuple columns) except -1:
@@ -79,7 +76,7 @@ cdef class Dense(Rows):
             for i in range(w.n_columns):
                 run = self.line(w.column + i, w.row)
                 convert(run, w.n_rows, out + i * stride)
-        elif self.row_bytes and stride == self.n_columns:
+        elif stride == self.n_columns and self.line_stride == stride * self.first.stride:
             convert(self.line(w.row, 0), w.n_rows * stride, out)
         else:
             for i in range(w.n_rows):
@@ -102,6 +99,20 @@ cdef class Dense(Rows):
         self.copy_lines(w, spare, length)
         return Tile(spare, length)
 
+    cdef void find_runs(self, Window w, Runs* runs) noexcept nogil:
+        cdef Py_ssize_t first = w.row, start = w.column, i
+        cdef Py_ssize_t count = w.n_rows, length = w.n_columns
+        if self.column_major:
+            first, start, count, length = start, first, length, count
+        cdef Py_ssize_t stride = self.line(first, start).stride
+        runs.count, runs.n_bytes = min(count, <Py_ssize_t>MOST_RUNS), length * stride
+        if not 0 < stride <= CACHE_LINE:
+            runs.count = 0
+        elif not self.columns and 0 <= self.line_stride - runs.n_bytes <= CACHE_LINE:
+            runs.count, runs.n_bytes = 1, count * self.line_stride
+        for i in range(runs.count):
+            runs.starts[i] = self.line(first + i, start).data
+
     cdef int read_by_row(
         self, Window w, const Reading* how, Tile* tile, char* scratch
     ) noexcept nogil:
@@ -118,6 +129,11 @@ cdef class Dense(Rows):
             tile[0] = self.lines(
                 w, rows_after * self.line_stride >= TILE_SLACK * 8, own
             )
+
+        if tile.values == own:
+            memset(own + w.n_rows * w.n_columns, 0, TILE_SLACK * sizeof(double))
+        if not how.checks and isnan(how.threshold):
+            return 0
 
         cdef int problems = 0
         cdef bint whole = tile.stride == w.n_columns
@@ -157,20 +173,3 @@ cdef class Dense(Rows):
         if not isnan(how.threshold):
             binarize(tile, n_cells, how.threshold, tile)
         return problems
-
-
-cdef struct Ahead:
-    const char* start
-    Py_ssize_t stride
-    Py_ssize_t n_bytes
-
-
-cdef inline Ahead next_window(Rows rows, Window window) noexcept nogil:
-    """Say where the rows below the window lie, to prefetch them during arithmetic."""
-    cdef Py_ssize_t size = rows.row_bytes // max(rows.n_columns, 1)
-    cdef Py_ssize_t offset = (window.row + window.n_rows) * rows.row_bytes
-    return Ahead(
-        rows.memory + offset + window.column * size,
-        rows.row_bytes,
-        window.n_columns * size,
-    )

@@ -27,33 +27,38 @@ cdef Levels levels_of(cnp.ndarray starts, int checks) noexcept:
 
 
 cdef inline int locate(
+    Levels levels, Py_ssize_t column, double code, int32_t* position
+) noexcept nogil:
+    """Write the position of a code, truncated; return its problems."""
+    cdef int32_t start = levels.starts[column]
+    if not -1 < code < levels.starts[column + 1] - start:
+        position[0] = levels.blank
+        return levels.checks & (NEGATIVE if code < 0 else OUT_OF_RANGE)
+    position[0] = start + <int32_t>code
+    return levels.checks & (0 if <int32_t>code == code else FRACTION)
+
+
+cdef inline bint locate_column(
     Levels levels,
     Py_ssize_t column,
     const double* codes,
-    Py_ssize_t count,
+    Py_ssize_t n_vectors,
     int32_t* positions,
 ) noexcept nogil:
-    """Write the positions of one column's codes, truncated; return their problems."""
-    cdef int32_t start = levels.starts[column], whole
-    cdef double code, limit = levels.starts[column + 1] - start
-    cdef int64_t unusual = 0
-    cdef bint known
+    """As ``locate``, for whole vectors; say whether any code may have a problem."""
+    cdef int32_t start = levels.starts[column]
+    cdef vec limit = splat(levels.starts[column + 1] - start), code, known
+    cdef vec outside = splat(levels.blank - start + 0.5)
+    cdef vec rounder = splat(6755399441055744.0)
+    cdef vec_bits fractions = to_bits(splat(0))
     cdef Py_ssize_t i
-    for i in range(count):
-        code = codes[i]
-        known = (code > -1) & (code < limit)
-        whole = <int32_t>(code if known else 0.0)
-        unusual |= <double>whole != code
-        positions[i] = start + whole if known else levels.blank
-    if not unusual or not levels.checks:
-        return 0
-    cdef int problems = 0
-    for i in range(count):
-        if positions[i] == levels.blank:
-            problems |= NEGATIVE if codes[i] < 0 else OUT_OF_RANGE
-        elif positions[i] - start != codes[i]:
-            problems |= FRACTION
-    return problems & levels.checks
+    for i in range(n_vectors):
+        code = load(codes + i * LANES)
+        known = if_greater(limit, code, code, outside)
+        known = if_greater(code, splat(-1), known, outside)
+        fractions |= to_bits((known + rounder) - rounder - known)
+        store_truncated(positions + i * LANES, known, start)
+    return sum_lanes(from_bits(fractions >> 2)) != 0
 
 
 cdef int locate_window(
@@ -67,16 +72,15 @@ cdef int locate_window(
 ) noexcept nogil:
     """Write the position of cell (i, j) of the window to ``[j * stride + i]``."""
     cdef double* tile = <double*>scratch
-    cdef Py_ssize_t j
+    cdef Py_ssize_t i, j, column, at
+    cdef bint suspect
     cdef int problems = rows.read_by_column(
         window, how, tile, stride, <char*>(tile + window.n_columns * stride)
     )
     for j in range(window.n_columns):
-        problems |= locate(
-            levels,
-            window.column + j,
-            tile + j * stride,
-            window.n_rows,
-            positions + j * stride,
-        )
+        column, at = window.column + j, j * stride
+        suspect = locate_column(levels, column, tile + at, stride // LANES, positions + at)
+        if suspect and levels.checks:
+            for i in range(window.n_rows):
+                problems |= locate(levels, column, tile[at + i], positions + at + i)
     return problems

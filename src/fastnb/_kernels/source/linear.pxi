@@ -44,7 +44,7 @@ cdef class LinearTerm(GatheringTerm):
             )
         self.table, self.normaliser_data = doubles(self.weights), doubles(self.normaliser)
         self.width = table_width(self.n_classes)
-        self.threshold = threshold
+        self.threshold, self.spreads_errors = threshold, isnan(threshold)
 
     cdef Reading reading_for(self, Rows rows) except *:
         return reading(rows, MISSING | INFINITE, self.threshold)
@@ -109,7 +109,7 @@ cdef class LinearTerm(GatheringTerm):
         cdef double* totals = <double*>scratch
         cdef double* tile = totals + block.stride
         cdef Window window = Window(0, 0, 0, 0)
-        cdef Panel panel = Panel(tile, 0, NULL, NULL, NULL, self.width, NULL, 0)
+        cdef Panel panel = Panel(tile, 0, NULL, NULL, NULL, self.width)
         cdef int problems = 0
         cdef Py_ssize_t i, k
         scratch += self.scratch_for(rows, block.stride)

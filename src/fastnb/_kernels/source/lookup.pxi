@@ -62,6 +62,7 @@ cdef class LookupTerm(GatheringTerm):
         cdef double* sums = <double*>scratch
         cdef int32_t* positions = <int32_t*>(sums + size)
         cdef Window window = Window(0, 0, 0, 0)
+        cdef Runs runs
         cdef Ahead ahead
         cdef int problems = 0
         scratch += (size + tile_columns(rows, block.stride) * block.stride) * 8
@@ -70,9 +71,9 @@ cdef class LookupTerm(GatheringTerm):
             problems |= locate_window(
                 self.levels, rows, window, how, block.stride, positions, scratch
             )
-            ahead = next_window(rows, window)
+            ahead = look_ahead(rows, following(window, rows, block), block.n_rows, &runs)
             for i in range(block.n_rows):
-                prefetch_range(ahead.start + i * ahead.stride, ahead.n_bytes)
+                fetch(&ahead)
                 gather(
                     False,
                     self.table,
@@ -88,19 +89,16 @@ cdef class LookupTerm(GatheringTerm):
         """Pick each entry's level, and take back the zero that ``empty_row`` holds."""
         cdef int32_t positions[PICKS_AT_ONCE + 1]
         cdef double signs[PICKS_AT_ONCE + 1]
-        cdef double zero = 0
         cdef Picks picks
         cdef Py_ssize_t i, column, count = 0
         cdef int problems = 0
         for i in range(entries.count):
             column = entries.columns[i]
-            problems |= locate(
-                self.levels, column, entries.values + i, 1, positions + count
-            )
+            problems |= locate(self.levels, column, entries.values[i], positions + count)
             signs[count] = 1
             count += 1
             if not self.is_stiff[column]:
-                locate(self.levels, column, &zero, 1, positions + count)
+                locate(self.levels, column, 0, positions + count)
                 signs[count] = -1
                 count += 1
             if count >= PICKS_AT_ONCE or i == entries.count - 1:

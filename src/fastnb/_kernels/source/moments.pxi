@@ -93,29 +93,33 @@ cdef class MomentAccumulator(Accumulator):
     cdef bint gaps
 
     cdef int add_window(self, Window window, Part part, char* scratch) noexcept nogil:
-        cdef Tile tile
-        cdef int problems = self.rows.read_by_row(window, &self.how, &tile, scratch)
-        cdef Py_ssize_t i, code, n_vectors = ceil_divide(window.n_columns, LANES)
+        cdef Tile tile = self.read_unchecked(window, scratch)
+        cdef Py_ssize_t i, j, code, n_vectors = ceil_divide(window.n_columns, LANES)
         cdef Py_ssize_t plane = self.plane
-        cdef Ahead ahead = next_window(self.rows, window)
+        cdef Watch watch = new_watch()
+        cdef Runs runs
+        cdef Ahead ahead = look_below(self.rows, window, &runs)
         cdef const double* row
         cdef double* cells
         cdef double weight, before
         for i in range(window.n_rows):
+            fetch(&ahead)
             code, weight = self.class_of(window.row + i), self.weight_of(window.row + i)
-            if weight == 0:
-                continue
             before = part.totals[code]
             part.totals[code] = before + weight
             row = tile.values + i * tile.stride
             cells = part.cells + code * N_PLANES * plane + window.column
-            prefetch_range(ahead.start + i * ahead.stride, ahead.n_bytes)
             # A centre is renewed when the weight doubles, which bounds cancellation.
-            if self.gaps or passes_power_of_two(before, before + weight):
+            if weight > 0 and not (
+                self.gaps or passes_power_of_two(before, before + weight)
+            ):
+                add_deviations(row, n_vectors, weight, cells, plane, &watch)
+                continue
+            for j in range(n_vectors):
+                watched(&watch, row + j * LANES)
+            if weight > 0:
                 self.merge_row(row, n_vectors, weight, before, cells)
-            else:
-                add_deviations(row, n_vectors, weight, cells, plane)
-        return problems
+        return self.verdict(watch, window, scratch)
 
     cdef void merge_row(
         self,
@@ -170,12 +174,17 @@ cdef class MomentAccumulator(Accumulator):
 
 
 cdef inline void add_deviations(
-    const double* row, Py_ssize_t n_vectors, double weight, double* cell, Py_ssize_t plane
+    const double* row,
+    Py_ssize_t n_vectors,
+    double weight,
+    double* cell,
+    Py_ssize_t plane,
+    Watch* watch,
 ) noexcept nogil:
     cdef vec deviation, weighted
     cdef Py_ssize_t j
     for j in range(n_vectors):
-        deviation = load(row + j * LANES) - load(cell + plane)
+        deviation = watched(watch, row + j * LANES) - load(cell + plane)
         weighted = splat(weight) * deviation
         store(cell + 2 * plane, load(cell + 2 * plane) + weighted)
         store(cell + 3 * plane, load(cell + 3 * plane) + weighted * deviation)

@@ -19,9 +19,6 @@ cdef struct Panel:
     const double* means
     const double* constants
     Py_ssize_t width
-    # The next input to prefetch, and how far to move on for each vector of arithmetic.
-    const char* ahead
-    Py_ssize_t pace
 
 
 cdef inline int panel_vectors() noexcept nogil:
@@ -32,7 +29,8 @@ cdef inline void add_panel(
     Form form,
     int n_vectors,
     int n_classes,
-    Panel* panel,
+    Panel panel,
+    Ahead* plan,
     Block block,
     Py_ssize_t row,
     Py_ssize_t code,
@@ -42,7 +40,7 @@ cdef inline void add_panel(
     cdef vec weight, gap, full
     cdef double* scores = block.scores + code * block.stride + row
     cdef const double* tile = panel.tile + row
-    cdef const char* ahead = panel.ahead
+    cdef Ahead ahead = plan[0]
     cdef Py_ssize_t _column, at = code
     cdef int k, v
     for k in range(n_classes):
@@ -51,8 +49,8 @@ cdef inline void add_panel(
     for _column in range(panel.n_columns):
         for v in range(n_vectors):
             x[v] = load(tile + v * LANES)
-            prefetch(ahead)
-            ahead += panel.pace
+            prefetch(ahead.at + v * ahead.pace)
+        step(&ahead, n_vectors * ahead.pace)
         for k in range(n_classes):
             weight = splat(panel.weights[at + k])
             for v in range(n_vectors):
@@ -67,44 +65,42 @@ cdef inline void add_panel(
                 sums[k][v] = full
         tile += block.stride
         at += panel.width
-    panel.ahead = ahead
+    plan[0] = ahead
     for k in range(n_classes):
         for v in range(n_vectors):
             store(scores + k * block.stride + v * LANES, sums[k][v])
 
 
 cdef inline void add_strip(
-    Form form, int n_classes, Panel* panel, Block block, Py_ssize_t code
+    Form form, int n_classes, Panel panel, Ahead* ahead, Block block, Py_ssize_t code
 ) noexcept nogil:
     cdef Py_ssize_t row = 0
     while row + panel_vectors() * LANES <= block.stride:
-        add_panel(form, panel_vectors(), n_classes, panel, block, row, code)
+        add_panel(form, panel_vectors(), n_classes, panel, ahead, block, row, code)
         row += panel_vectors() * LANES
     while row < block.stride:
-        add_panel(form, 1, n_classes, panel, block, row, code)
+        add_panel(form, 1, n_classes, panel, ahead, block, row, code)
         row += LANES
 
 
 cdef inline void add_tile(
     Form form, Panel panel, Py_ssize_t n_classes, Rows rows, Window window, Block block
 ) noexcept nogil:
-    """Add a tile's evidence for all classes, while fetching the next block of input."""
-    cdef Py_ssize_t code = 0, steps = ceil_divide(n_classes, PANEL_CLASSES)
-    cdef Py_ssize_t size = rows.row_bytes // rows.n_columns
-    panel.ahead, panel.pace = <const char*>panel.tile, 0
-    if 0 < rows.row_bytes * block.n_rows <= SLICE_BYTES // 2:
-        panel.ahead = (
-            rows.memory
-            + (block.row + block.n_rows) * rows.row_bytes
-            + window.column * block.n_rows * size
-        )
-        panel.pace = ceil_divide(LANES * size, steps)
+    """Add a tile's evidence for all classes, while fetching the next tile."""
+    cdef Py_ssize_t code = 0, n_vectors = window.n_columns * (block.stride // LANES)
+    cdef Runs runs
+    cdef Ahead ahead = look_ahead(
+        rows,
+        following(window, rows, block),
+        n_vectors * ceil_divide(n_classes, PANEL_CLASSES),
+        &runs,
+    )
     while code + PANEL_CLASSES <= n_classes:
-        add_strip(form, PANEL_CLASSES, &panel, block, code)
+        add_strip(form, PANEL_CLASSES, panel, &ahead, block, code)
         code += PANEL_CLASSES
     if n_classes - code == 3:
-        add_strip(form, 3, &panel, block, code)
+        add_strip(form, 3, panel, &ahead, block, code)
     elif n_classes - code == 2:
-        add_strip(form, 2, &panel, block, code)
+        add_strip(form, 2, panel, &ahead, block, code)
     elif n_classes - code == 1:
-        add_strip(form, 1, &panel, block, code)
+        add_strip(form, 1, panel, &ahead, block, code)

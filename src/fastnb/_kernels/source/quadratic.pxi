@@ -36,7 +36,7 @@ cdef class QuadraticTerm(GatheringTerm):
         self.is_stiff = <uint8_t*>cnp.PyArray_DATA(is_stiff)
         self.stiff = <int32_t*>cnp.PyArray_DATA(stiff)
         self.width = table_width(self.n_classes)
-        self.gaps = gaps
+        self.gaps, self.spreads_errors = gaps, not gaps
         self.score_zeros()
 
     cdef void score_zeros(self) noexcept nogil:
@@ -97,8 +97,6 @@ cdef class QuadraticTerm(GatheringTerm):
                 self.means + at,
                 self.constants + at,
                 self.width,
-                NULL,
-                0,
             )
             if gapped:
                 add_tile(GAPPED, panel, self.n_classes, rows, window, block)

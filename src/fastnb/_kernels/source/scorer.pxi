@@ -183,28 +183,36 @@ cdef class Scoring(Job):
         scratch += self.n_classes * self.block_rows * sizeof(double)
         while block.row < stop and not problems:
             block.n_rows = min(self.block_rows, stop - block.row)
-            problems = self.add_terms(block, scratch) or self.finish(block)
+            problems = self.add_terms(block, False, scratch) or self.finish(block, scratch)
             block.row += block.n_rows
         return problems
 
-    cdef int add_terms(self, Block block, char* scratch) noexcept nogil:
+    cdef int add_terms(self, Block block, bint wary, char* scratch) noexcept nogil:
         cdef Py_ssize_t t, k, i
+        cdef Reading how
         cdef int problems = 0
         for k in range(self.n_classes):
             for i in range(block.stride // LANES):
                 store(block.scores + k * block.stride + i * LANES, splat(self.bias[k]))
         for t in range(self.n_terms):
+            how = self.readings[t]
+            if (<Term>self.terms[t]).spreads_errors and not wary:
+                how.checks &= ~(MISSING | INFINITE)
             problems |= (<Term>self.terms[t]).add(
-                <Rows>self.views[t], &self.readings[t], block, scratch
+                <Rows>self.views[t], &how, block, scratch
             )
         if problems & FRACTION:
             self.fractions = True
         return problems & ~FRACTION
 
-    cdef int finish(self, Block block) noexcept nogil:
+    cdef int finish(self, Block block, char* scratch) noexcept nogil:
         cdef Best best
         cdef Py_ssize_t i, k
+        cdef int problems
         if not find_best(block, self.n_classes, &best):
+            problems = self.add_terms(block, True, scratch)
+            if problems:
+                return problems
             for i in range(block.n_rows):
                 if isfinite(best.scores[i]):
                     continue

@@ -4,26 +4,33 @@
 @cython.final
 cdef class SumAccumulator(Accumulator):
     cdef int add_window(self, Window window, Part part, char* scratch) noexcept nogil:
-        cdef Tile tile
-        cdef int problems = self.rows.read_by_row(window, &self.how, &tile, scratch)
+        if isnan(self.how.threshold):
+            return self.add_rows(False, window, part, scratch)
+        return self.add_rows(True, window, part, scratch)
+
+    cdef inline int add_rows(
+        self, bint binary, Window window, Part part, char* scratch
+    ) noexcept nogil:
+        cdef Tile tile = self.read_unchecked(window, scratch)
         cdef Py_ssize_t i, j, code, n_vectors = ceil_divide(window.n_columns, LANES)
         cdef Py_ssize_t class_cells = self.class_cells
-        cdef Ahead ahead = next_window(self.rows, window)
-        cdef const double* row
+        cdef vec value, weight, threshold = splat(self.how.threshold)
+        cdef Watch watch = new_watch()
+        cdef Runs runs
+        cdef Ahead ahead = look_below(self.rows, window, &runs)
         cdef double* sums
-        cdef double weight
         for i in range(window.n_rows):
-            code, weight = self.class_of(window.row + i), self.weight_of(window.row + i)
-            part.totals[code] += weight
-            row = tile.values + i * tile.stride
+            fetch(&ahead)
+            code = self.class_of(window.row + i)
+            weight = splat(self.weight_of(window.row + i))
+            part.totals[code] += lane(weight, 0)
             sums = part.cells + code * class_cells + window.column
-            prefetch_range(ahead.start + i * ahead.stride, ahead.n_bytes)
             for j in range(n_vectors):
-                store(
-                    sums + j * LANES,
-                    load(sums + j * LANES) + splat(weight) * load(row + j * LANES),
-                )
-        return problems
+                value = watched(&watch, tile.values + i * tile.stride + j * LANES)
+                if binary:
+                    value = if_greater(value, threshold, splat(1), splat(0))
+                store(sums + j * LANES, load(sums + j * LANES) + weight * value)
+        return self.verdict(watch, window, scratch)
 
     cdef int add_entries(
         self, Entries entries, double weight, double* cells

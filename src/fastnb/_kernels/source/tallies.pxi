@@ -9,7 +9,8 @@ cdef class TallyAccumulator(Accumulator):
         cdef Py_ssize_t i, j, code, stride = round_up(window.n_rows, LANES)
         cdef int32_t* positions = <int32_t*>scratch
         cdef int32_t position, blank = self.levels.blank
-        cdef Ahead ahead = next_window(self.rows, window)
+        cdef Runs runs
+        cdef Ahead ahead = look_below(self.rows, window, &runs)
         cdef double* cells
         cdef double weight
         cdef int problems = locate_window(
@@ -25,7 +26,7 @@ cdef class TallyAccumulator(Accumulator):
             code, weight = self.class_of(window.row + i), self.weight_of(window.row + i)
             part.totals[code] += weight
             cells = part.cells + code * self.class_cells
-            prefetch_range(ahead.start + i * ahead.stride, ahead.n_bytes)
+            fetch(&ahead)
             for j in range(window.n_columns):
                 position = positions[j * stride + i]
                 if position != blank:
@@ -40,7 +41,7 @@ cdef class TallyAccumulator(Accumulator):
         cdef Py_ssize_t i
         for i in range(entries.count):
             problems |= locate(
-                self.levels, entries.columns[i], entries.values + i, 1, &position
+                self.levels, entries.columns[i], entries.values[i], &position
             )
             if position != self.levels.blank:
                 cells[position] += weight

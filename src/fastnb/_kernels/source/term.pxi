@@ -16,6 +16,9 @@ cdef class Term:
     cdef readonly Py_ssize_t n_columns
     # Whether it can give a class the score -inf on purpose, rather than by overflow.
     cdef bint rules_out
+    # Whether NaN or infinity in a row leaves none of its scores finite. Values then
+    # need no checking until that happens.
+    cdef bint spreads_errors
 
     cdef Reading reading_for(self, Rows rows) except *:
         return reading(rows, MISSING | INFINITE, NAN)
@@ -49,6 +52,15 @@ cdef inline bint advance(Window* window, Rows rows, Block block) noexcept nogil:
         tile_columns(rows, block.stride), rows.n_columns - window.column
     )
     return window.n_columns > 0
+
+
+cdef inline Window following(Window window, Rows rows, Block block) noexcept nogil:
+    """Return the window that will be read next, in this block or the one below."""
+    if not advance(&window, rows, block):
+        block.row += block.n_rows
+        window.column = window.n_columns = 0
+        advance(&window, rows, block)
+    return window
 
 
 cdef void add_by_class(Block block, const double* values, Py_ssize_t n) noexcept nogil:

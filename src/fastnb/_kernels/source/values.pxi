@@ -120,30 +120,44 @@ cdef void convert(Run run, Py_ssize_t count, double* out) noexcept nogil:
         widen[uint8_t](0, run, count, out)
 
 
-cdef inline bint any_suspect(
-    const double* values, Py_ssize_t count, bint signs
-) noexcept nogil:
-    """Say whether one of at least LANES values is not finite, or has a minus sign."""
-    cdef vec value = load(values + count - LANES)
-    cdef vec_bits not_finite = to_bits(value - value), minus = to_bits(value)
-    cdef Py_ssize_t i
-    for i in range(count // LANES):
-        value = load(values + i * LANES)
-        not_finite |= to_bits(value - value)
-        minus |= to_bits(value)
-    if signs:
-        not_finite |= minus >> 63 << 62
-    return sum_lanes(from_bits(not_finite)) != 0
+cdef struct Watch:
+    # Bits gathered from values as they pass: a quick test that all is well.
+    vec_bits not_finite
+    vec_bits signs
+
+
+cdef inline Watch new_watch() noexcept nogil:
+    cdef Watch watch
+    watch.not_finite = watch.signs = to_bits(splat(0))
+    return watch
+
+
+cdef inline vec watched(Watch* watch, const double* values) noexcept nogil:
+    cdef vec value = load(values)
+    watch.not_finite |= to_bits(value - value)
+    watch.signs |= to_bits(value)
+    return value
+
+
+cdef inline bint is_suspect(Watch watch, int checks) noexcept nogil:
+    if checks & NEGATIVE:
+        watch.not_finite |= watch.signs >> 63 << 62
+    return sum_lanes(from_bits(watch.not_finite)) != 0
 
 
 cdef int inspect(const double* values, Py_ssize_t count, int checks) noexcept nogil:
     """Return those of the ``checks`` that some value fails."""
-    if not checks:
-        return 0
-    if count >= LANES and not any_suspect(values, count, checks & NEGATIVE):
-        return 0
+    cdef Watch watch = new_watch()
     cdef int64_t found = 0
     cdef Py_ssize_t i
+    if not checks:
+        return 0
+    if count >= LANES:
+        for i in range(count // LANES):
+            watched(&watch, values + i * LANES)
+        watched(&watch, values + count - LANES)
+        if not is_suspect(watch, checks):
+            return 0
     for i in range(count):
         found |= (
             (<int64_t>MISSING if values[i] != values[i] else 0)

@@ -7,6 +7,7 @@ cdef extern from "vector.h" nogil:
     enum: LANES
     vec load(const double* source)
     void store(double* target, vec value)
+    void store_truncated(int32_t* target, vec value, int32_t added)
     vec splat(double value)
     double lane(vec value, int index)
     vec_bits to_bits(vec value)

@@ -208,6 +208,17 @@ def test_assigned_attribute_changes_predictions(Model, name, form, rng):
         assert_same(snapshot(model, form(X)), snapshot(theirs, X))
 
 
+@pytest.mark.parametrize("priors", [None, [0.2, 0.3, 0.5]])
+def test_learning_goes_on_from_assigned_attributes(priors, rng):
+    X, y = counts(rng)
+    models = GaussianNB(priors=priors), naive_bayes.GaussianNB(priors=priors)
+    for model in models:
+        model.fit(X, y)
+        model.theta_, model.class_prior_ = model.theta_ + 1, np.array([0.8, 0.1, 0.1])
+        model.partial_fit(X, y)
+    assert_same(*(snapshot(model, X) for model in models))
+
+
 @assignable
 def test_write_in_place_is_never_ignored(Model, name, rng):
     X, y = counts(rng)

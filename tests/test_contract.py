@@ -12,6 +12,7 @@ from samples import (
     DISCRETE,
     METHODS,
     MODELS,
+    assert_close,
     assert_same,
     counts,
     each,
@@ -170,6 +171,30 @@ def test_values(Model, form, rng):
     given = (LAYOUTS | SPARSE)[form](X)
     check(Model, given, X, y)
     check(Model, given, X, y, rng.uniform(0.5, 2, len(y)))
+
+
+@each(MODELS)
+def test_values_in_many_blocks(Model, rng):
+    """Large inputs are cut into tasks, and large frames are read column by column."""
+    X, y = counts(rng, 17_003, 13, 5)
+    X[-1] = 9  # a category that the first rows do not show
+    expected = theirs(Model).fit(X, y).predict_joint_log_proba(X)
+    for form, convert in (LAYOUTS | SPARSE).items():
+        if not form.startswith(("lil", "dok", "dia", "list", "tuples")):
+            given = convert(X)
+            actual = Model().fit(given, y).predict_joint_log_proba(given)
+            assert_close(actual, expected, 1e-6 if actual.dtype == "f4" else 1e-9, form)
+
+
+@each(MODELS)
+@pytest.mark.parametrize("form", ["f4", "list", "pandas arrow", "i1", "strided", "g"])
+def test_weights_in_any_form(Model, form, rng):
+    X, y = counts(rng)
+    weight = rng.integers(1, 4, len(y)).astype(float)
+    given = np.array(LAYOUTS[form](weight[:, None]), copy=None)[:, 0]
+    expected = snapshot(theirs(Model).fit(X, y, weight), X)
+    for weights in given, given.tolist(), pd.Series(given, index=np.arange(90)[::-1]):
+        assert_same(snapshot(Model().fit(X, y, weights), X), expected)
 
 
 @each(MODELS)

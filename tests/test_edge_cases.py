@@ -51,6 +51,19 @@ def test_constant_column_cancels(dtype, far, constant, form):
     assert_close(model.predict_joint_log_proba(query), [[term, term]], 1e-5)
 
 
+@dense_and_sparse
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("cuts", [[], [1, 7, 9_000]])
+def test_constant_column_cancels_however_it_is_summed(form, weighted, cuts, rng):
+    X, y = counts(rng, 30_001)
+    weight = rng.uniform(0.1, 3, len(y)) if weighted else None
+    expected = GaussianNB().fit(X, y, weight).predict_proba(X[:50])
+    padded = np.hstack([X, np.full((len(y), 3), [0.1, 0, 1000.3])])
+    model = fit_in_batches(GaussianNB(), form(padded), y, cuts, weight)
+    padded[:, -3:] = 1e5
+    assert_close(model.predict_proba(form(padded[:50])), expected)
+
+
 def test_float32_is_summed_in_float64(rng):
     y = np.arange(2_000_000) % 2
     X = rng.standard_normal((len(y), 2), "f4") + (100 + y[:, None]).astype("f4")
@@ -162,6 +175,13 @@ def test_categories_never_shrink():
 @each(MODELS)
 def test_duplicate_entries_are_one_cell(Model):
     X = sparse.csr_array(([1.0] * 6, [0, 0, 0, 1, 0, 1], [0, 3, 4, 5, 6]), (4, 2))
+    expected = snapshot(Model().fit(X.toarray(), Y), X.toarray())
+    assert_same(snapshot(Model().fit(X, Y), X), expected)
+
+
+@each([GaussianNB, CategoricalNB])
+def test_duplicate_booleans_are_one_true(Model):
+    X = sparse.coo_array(([True] * 4, ([0, 0, 0, 2], [0] * 4)), (4, 1))
     expected = snapshot(Model().fit(X.toarray(), Y), X.toarray())
     assert_same(snapshot(Model().fit(X, Y), X), expected)
 

@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 from sklearn.utils.validation import check_is_fitted
 
-from fastnb import GaussianNB, MultinomialNB
+from fastnb import CategoricalNB, GaussianNB, MultinomialNB
 
 pytestmark = pytest.mark.once
 
@@ -35,6 +35,9 @@ def test_check_estimator(Model):
     failed = {
         r["check_name"]: r["exception"] for r in results if r["status"] == "failed"
     }
+    if Model is CategoricalNB and sklearn.__version__.startswith("1.6."):
+        # The check itself breaks on the integers it makes, before it calls the model.
+        del failed["check_positive_only_tag_during_fit"]
     assert not failed
     assert len(results) > 50
 

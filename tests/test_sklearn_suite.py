@@ -5,6 +5,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import sklearn
 from samples import MODELS
 from sklearn import naive_bayes
 
@@ -18,6 +19,9 @@ LEFT_OUT = {
     # fastnb computes on NumPy arrays only.
     "test_gnb_array_api_compliance",
 }
+if sklearn.__version__.startswith("1.6."):
+    # With no absolute tolerance, it demands scikit-learn's own rounding errors.
+    LEFT_OUT.add("test_predict_joint_proba")
 
 with mock.patch.multiple(naive_bayes, **{Model.__name__: Model for Model in MODELS}):
     suite = vars(importlib.import_module("sklearn.tests.test_naive_bayes"))

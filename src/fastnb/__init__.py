@@ -6,6 +6,7 @@ from fastnb._estimators.categorical import CategoricalNB
 from fastnb._estimators.complement import ComplementNB
 from fastnb._estimators.gaussian import GaussianNB
 from fastnb._estimators.multinomial import MultinomialNB
+from fastnb._workflows.conversion import from_sklearn
 
 __version__ = "0.1.0"
 
@@ -15,5 +16,6 @@ __all__ = [
     "ComplementNB",
     "GaussianNB",
     "MultinomialNB",
+    "from_sklearn",
     "show_config",
 ]

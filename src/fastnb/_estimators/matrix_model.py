@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
@@ -122,6 +123,33 @@ class MatrixModel(Model):
             return self._start(X, y, classes, sample_weight)
         except BadValuesError as error:
             raise error.naming(self) from None
+
+    def to_sklearn(self) -> Any:
+        """Return scikit-learn's model of the same name, fitted as this one is.
+
+        It shares nothing with this model and can go on learning. Tools that know only
+        scikit-learn's classes, such as skl2onnx, accept it.
+
+        Examples
+        --------
+        >>> from fastnb import MultinomialNB
+        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"]).to_sklearn()
+        >>> type(model).__module__, model.predict_proba([[1, 0]])
+        ('sklearn.naive_bayes', array([[0.75, 0.25]]))
+        """
+        from sklearn import naive_bayes
+
+        settings, lineage = self._fitted().settings, type(self).__mro__
+        ours = next(cls for cls in lineage if cls.__module__.startswith("fastnb."))
+        twin = getattr(naive_bayes, ours.__name__)()
+        state = {name: getattr(self, name) for name in twin.get_params()}
+        if "binarize" in settings:  # scikit-learn reads it again at each prediction
+            state["binarize"] = settings["binarize"]
+        for name in dir(ours):
+            if isinstance(getattr(ours, name), FittedAttribute) and hasattr(self, name):
+                state[name] = getattr(self, name)
+        vars(twin).update(copy.deepcopy(state))
+        return twin
 
     def _start(self, X: Any, y: Any, classes: Array | None, sample_weight: Any) -> Self:
         settings = self._settings()

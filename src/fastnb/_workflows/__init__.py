@@ -1,0 +1,1 @@
+"""What builds models: evaluation, formulas, loading and conversion."""

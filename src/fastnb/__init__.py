@@ -6,7 +6,9 @@ from fastnb._estimators.categorical import CategoricalNB
 from fastnb._estimators.complement import ComplementNB
 from fastnb._estimators.gaussian import GaussianNB
 from fastnb._estimators.multinomial import MultinomialNB
+from fastnb._estimators.naive_bayes import NaiveBayes
 from fastnb._workflows.conversion import from_sklearn
+from fastnb._workflows.formula import naive_bayes
 
 __version__ = "0.1.0"
 
@@ -16,6 +18,8 @@ __all__ = [
     "ComplementNB",
     "GaussianNB",
     "MultinomialNB",
+    "NaiveBayes",
     "from_sklearn",
+    "naive_bayes",
     "show_config",
 ]

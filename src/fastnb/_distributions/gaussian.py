@@ -40,10 +40,11 @@ class Moments:
         weights: Array | None,
         n_threads: int | None,
         gaps: bool = False,
+        non_binary: bytearray | None = None,
     ) -> Self:
         """Accumulate ``rows``; with ``gaps``, skip NaN rather than refuse it."""
         totals, cells = simd.sum_moments(
-            rows, codes, n_classes, weights, n_threads, gaps
+            rows, codes, n_classes, weights, n_threads, gaps, non_binary
         )
         return cls(totals, cells)._checked()
 

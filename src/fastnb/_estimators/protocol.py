@@ -108,7 +108,7 @@ class Classifier:
 
         routing = MetadataRequest(owner=type(self).__name__)
         chosen = getattr(self, "_metadata_request", None)
-        for method in _ROUTED_METHODS:
+        for method in (name for name in _ROUTED_METHODS if hasattr(self, name)):
             requests = getattr(chosen, method).requests if chosen is not None else {}
             parameters = inspect.signature(getattr(self, method)).parameters
             for name, parameter in list(parameters.items())[2:]:

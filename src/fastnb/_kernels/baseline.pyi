@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
+from fastnb._kernels.density import Mixtures
 from fastnb._kernels.rows import Rows
 
 _Array = NDArray[Any]
@@ -17,6 +18,8 @@ ONE_PROBA: int
 
 class Dense(Rows):
     def __init__(self, source: _Array | Sequence[_Array]) -> None: ...
+
+def select_columns(whole: Dense, groups: tuple[_Array, ...]) -> tuple[Rows, ...]: ...
 
 class Sparse(Rows):
     data: _Array
@@ -50,6 +53,7 @@ def sum_moments(
     weights: _Array | None,
     n_threads: int | None,
     gaps: bool = ...,
+    non_binary: bytearray | None = ...,
 ) -> tuple[_Array, _Array]: ...
 def merge_moments(first: _Array, second: _Array) -> _Array: ...
 def pool_moments(moments: _Array) -> _Array: ...
@@ -98,6 +102,26 @@ class LookupTerm(Term):
     def __init__(
         self, table: _Array, n_levels: ArrayLike, checks: int = ...
     ) -> None: ...
+
+class BinaryTerm(Term):
+    def __init__(self, weights: _Array, at_zero: _Array) -> None: ...
+
+class PoissonTerm(Term):
+    def __init__(
+        self, weights: _Array, at_zero: _Array, factorials: bool = ...
+    ) -> None: ...
+
+class Curves:
+    def __init__(
+        self,
+        mixtures: Mixtures,
+        knots: _Array,
+        cubics: _Array,
+        grid: tuple[float, float, int],
+    ) -> None: ...
+
+class CurvesTerm(Term):
+    def __init__(self, columns: Iterable[Curves]) -> None: ...
 
 class Scorer:
     terms: tuple[Term, ...]

@@ -4,8 +4,9 @@ cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport Py_XINCREF, PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan
+from libc.math cimport INFINITY, NAN, fabs, floor, isfinite, isnan, lgamma
 from libc.stdint cimport (
     INT32_MAX,
     int8_t,
@@ -17,8 +18,9 @@ from libc.stdint cimport (
     uint32_t,
     uint64_t,
 )
-from libc.string cimport memcpy, memset
+from libc.string cimport memchr, memcpy, memset
 
+from fastnb._kernels.density cimport Mixtures, count_up_to
 from fastnb._kernels.jobs cimport Job, count_threads
 from fastnb._kernels.rows cimport (
     FRACTION,
@@ -54,7 +56,9 @@ include "dense.pxi"
 include "ahead.pxi"
 include "sparse.pxi"
 include "regroup.pxi"
+include "selection.pxi"
 include "levels.pxi"
+include "intervals.pxi"
 
 # Accumulate
 include "accumulator.pxi"
@@ -72,5 +76,7 @@ include "gather.pxi"
 include "quadratic.pxi"
 include "linear.pxi"
 include "lookup.pxi"
+include "whole.pxi"
+include "curves.pxi"
 include "finish.pxi"
 include "scorer.pxi"

@@ -91,6 +91,8 @@ cdef class MomentAccumulator(Accumulator):
     cdef Py_ssize_t plane
     # With gaps, each cell keeps its own weight; without, it has its class's.
     cdef bint gaps
+    # If not NULL, set for each column that holds a number other than 0 and 1.
+    cdef char* non_binary
 
     cdef int add_window(self, Window window, Part part, char* scratch) noexcept nogil:
         cdef Tile tile = self.read_unchecked(window, scratch)
@@ -119,7 +121,28 @@ cdef class MomentAccumulator(Accumulator):
                 watched(&watch, row + j * LANES)
             if weight > 0:
                 self.merge_row(row, n_vectors, weight, before, cells)
+        if self.non_binary:
+            self.mark_non_binary(window, tile)
         return self.verdict(watch, window, scratch)
+
+    cdef void mark_non_binary(self, Window window, Tile tile) noexcept nogil:
+        cdef Py_ssize_t i, group, count
+        cdef char* marks
+        cdef vec x, found
+        for group in range(ceil_divide(window.n_columns, LANES)):
+            marks = self.non_binary + window.column + group * LANES
+            count = min(<Py_ssize_t>LANES, window.n_columns - group * LANES)
+            if memchr(marks, 0, count) == NULL:
+                continue
+            found = splat(0)
+            for i in range(window.n_rows):
+                if self.weight_of(window.row + i) > 0:
+                    x = load(tile.values + i * tile.stride + group * LANES)
+                    x = if_equal(x, x, x * x - x, splat(0))
+                    found = from_bits(to_bits(found) | to_bits(x))
+            for i in range(count):
+                if lane(found, i) != 0 and not marks[i]:
+                    marks[i] = True
 
     cdef void merge_row(
         self,
@@ -192,17 +215,28 @@ cdef inline void add_deviations(
 
 
 def sum_moments(
-    Rows rows not None, codes, Py_ssize_t n_classes, weights, n_threads, bint gaps=False
+    Rows rows not None,
+    codes,
+    Py_ssize_t n_classes,
+    weights,
+    n_threads,
+    bint gaps=False,
+    bytearray non_binary=None,
 ):
     """Return each class's weight, and its moments as a (classes, 4, columns) array.
 
     With ``gaps``, NaN is skipped. Entries that a sparse row lacks always are.
+    ``non_binary`` gets a 1 for each dense column with a number other than 0 and 1.
     """
     cdef MomentAccumulator job = MomentAccumulator.__new__(MomentAccumulator)
     job.prepare(rows, codes, n_classes, weights)
     job.how = reading(rows, INFINITE if gaps else MISSING | INFINITE, NAN)
     job.how.unique = True
     job.gaps = gaps or rows.sparse
+    if non_binary is not None:
+        if len(non_binary) != rows.n_columns:
+            raise ValueError("non_binary needs a byte for each column.")
+        job.non_binary = non_binary
     job.plane = round_up(rows.n_columns, MOST_LANES)
     totals, cells = job.accumulate(
         N_PLANES * job.plane, 4 if rows.sparse else 0.3, n_threads

@@ -4,6 +4,8 @@ cdef enum Form:
     LINEAR  # x * weight
     QUADRATIC  # (x - mean)**2 * weight
     GAPPED  # the same plus a constant, or nothing where x is NaN
+    BINARY  # the weight where x is 1, the constant where it is 0
+    POISSON  # x * weight + constant, or nothing where x is NaN
 
 
 cdef enum:
@@ -23,6 +25,17 @@ cdef struct Panel:
 
 cdef inline int panel_vectors() noexcept nogil:
     return 4 if LANES == 8 else 2  # AVX-512 has twice the registers
+
+
+cdef inline vec with_whole_number(
+    Form form, vec total, vec x, vec weight, vec constant
+) noexcept nogil:
+    # Chosen rather than multiplied by x, since a weight may be -inf.
+    if form == BINARY:
+        total = if_equal(x, splat(1), total + weight, total)
+    else:
+        total = if_greater(x, splat(0), total + (x * weight + constant), total)
+    return if_equal(x, splat(0), total + constant, total)
 
 
 cdef inline void add_panel(
@@ -56,6 +69,11 @@ cdef inline void add_panel(
             for v in range(n_vectors):
                 if form == LINEAR:
                     sums[k][v] = sums[k][v] + x[v] * weight
+                    continue
+                if form == BINARY or form == POISSON:
+                    sums[k][v] = with_whole_number(
+                        form, sums[k][v], x[v], weight, splat(panel.constants[at + k])
+                    )
                     continue
                 gap = x[v] - splat(panel.means[at + k])
                 full = sums[k][v] + gap * weight * gap

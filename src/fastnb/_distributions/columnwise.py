@@ -1,0 +1,201 @@
+"""The distributions that a table's columns can have, and which column gets which.
+
+To add one, subclass ``Distribution`` and name it in ``DISTRIBUTIONS``. If moments are
+not enough for it, ``_estimators/table_fitting.py`` fills in the column's ``details``.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastnb._distributions.gaussian import WEIGHT, Moments, quadratic_term
+from fastnb._distributions.kde import curves_of
+from fastnb._distributions.levels import Levels, smoothed
+from fastnb._distributions.statistics import Array, Positions
+from fastnb._distributions.table import TableStatistics
+from fastnb._inputs.categories import categories_of
+from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS, EMPTY
+from fastnb._kernels import simd
+
+
+@dataclass
+class Distribution:
+    """Some columns of one kind, which one term scores."""
+
+    statistics: TableStatistics
+    settings: dict[str, Any]
+    columns: Array
+
+    def term(self, n_threads: int | None, whole: bool) -> simd.Term:
+        """Return the term; unless ``whole``, it may omit what all classes share."""
+        raise NotImplementedError
+
+    def parameters(self) -> dict[Any, Array]:
+        """Return the first column's parameters by name, each with a value a class."""
+        raise NotImplementedError
+
+    def details(self) -> list[Any]:
+        return [self.statistics.details[j] for j in self.columns]
+
+    def moments(self) -> tuple[Moments, Moments]:
+        """Return the moments by class, and the pooled ones that fill its gaps."""
+        own = self.statistics.moments.take(Positions(None, self.columns))
+        pooled = own.pooled()
+        cells = np.where(own.cells[:, [WEIGHT]] > 0, own.cells, pooled.cells)
+        return Moments(own.class_count, cells), pooled
+
+
+class Gaussian(Distribution):
+    def term(self, n_threads: int | None, whole: bool) -> simd.Term:
+        return quadratic_term(*self._mean_and_variance(), n_threads, gaps=True)
+
+    def parameters(self) -> dict[Any, Array]:
+        mean, variance = self._mean_and_variance()
+        return {"mean": mean[:, 0], "sd": np.sqrt(variance[:, 0])}
+
+    def _mean_and_variance(self) -> tuple[Array, Array]:
+        """Return (classes, columns) arrays. Only a constant column has variance 0."""
+        own, pooled = self.moments()
+        mean, variance = self._corrected(own)
+        share = self._corrected(pooled)[1] / (own.cells[:, WEIGHT] + 1)
+        return mean, np.where(variance > 0, variance, share)
+
+    def _corrected(self, moments: Moments) -> tuple[Array, Array]:
+        mean, variance = moments.mean_and_variance()
+        n, ddof = moments.cells[:, WEIGHT], self.settings["ddof"]
+        return mean, variance * np.divide(n, n - ddof, np.ones(n.shape), where=n > ddof)
+
+
+class Poisson(Distribution):
+    @np.errstate(divide="ignore")
+    def term(self, n_threads: int | None, whole: bool) -> simd.Term:
+        rate = self._rate()
+        return simd.PoissonTerm(np.log(rate).T, -rate.T, whole)
+
+    def parameters(self) -> dict[Any, Array]:
+        return {"rate": self._rate()[:, 0]}
+
+    def _rate(self) -> Array:
+        own = self.moments()[0]
+        return (
+            own.mean_and_variance()[0] + self.settings["alpha"] / own.cells[:, WEIGHT]
+        )
+
+
+class Binary(Distribution):
+    """The categorical distribution of numbers that have only been 0 and 1."""
+
+    @np.errstate(divide="ignore")
+    def term(self, n_threads: int | None, whole: bool) -> simd.Term:
+        logs = np.log(smoothed(self._counts(), self.settings["alpha"]))
+        return simd.BinaryTerm(logs[:, 1], logs[:, 0])
+
+    def parameters(self) -> dict[Any, Array]:
+        holds = self.statistics.holds[self.columns[0]]
+        return _by_category([0, 1], holds, self._counts()[0], self.settings["alpha"])
+
+    def _counts(self) -> Array:
+        own = self.moments()[0]
+        ones = own.mean_and_variance()[0].clip(0, 1).T
+        return np.stack([1 - ones, ones], axis=1) * own.cells[:, [WEIGHT]].T
+
+
+class Categorical(Distribution):
+    @np.errstate(divide="ignore")
+    def term(self, n_threads: int | None, whole: bool) -> simd.Term:
+        alpha = self.settings["alpha"]
+        parts = [smoothed(levels.counts, alpha) for levels in self.details()]
+        table = np.concatenate([*parts, np.ones((1, len(self.statistics.class_count)))])
+        return simd.LookupTerm(np.log(table, out=table), list(map(len, parts)))
+
+    def parameters(self) -> dict[Any, Array]:
+        levels, holds = self.details()[0], self.statistics.holds[self.columns[0]]
+        categories = categories_of(levels.dictionary)
+        return _by_category(categories, holds, levels.counts, self.settings["alpha"])
+
+
+class KernelDensity(Distribution):
+    def term(self, n_threads: int | None, whole: bool) -> simd.Term:
+        return simd.CurvesTerm([curves_of(own, n_threads) for own in self.details()])
+
+    def parameters(self) -> dict[Any, Array]:
+        shape = Gaussian(self.statistics, self.settings, self.columns).parameters()
+        return shape | {"bandwidth": self.details()[0].bandwidths.copy()}
+
+
+DISTRIBUTIONS: dict[str, type[Distribution]] = {
+    "gaussian": Gaussian,
+    "poisson": Poisson,
+    "kde": KernelDensity,
+    "categorical": Categorical,
+}
+# Those for numbers, and those of them that need all the rows at once.
+NUMERIC = ("gaussian", "poisson", "kde")
+UNMERGEABLE = ("kde",)
+
+
+def requested(names: list[Any], settings: dict[str, Any]) -> list[str | None]:
+    """Return the distribution that the user has named for each column, if any."""
+    chosen = settings["distributions"]
+    if isinstance(chosen, dict):
+        return list(map(chosen.get, names))
+    return [chosen] * len(names)
+
+
+def choose(statistics: TableStatistics, settings: dict[str, Any]) -> list[str]:
+    """Return the name of each column's distribution."""
+    numeric = settings["numeric"]
+    return [
+        name
+        or (
+            "categorical"
+            if isinstance(own, Levels)
+            or not (non_binary or holds in (EMPTY, DATES, DURATIONS))
+            else numeric
+        )
+        for name, own, non_binary, holds in zip(
+            requested(statistics.names, settings),
+            statistics.details,
+            statistics.non_binary.tolist(),
+            statistics.holds,
+            strict=True,
+        )
+    ]
+
+
+def varying(statistics: TableStatistics) -> Array:
+    """Say for each column whether it has held two different numbers."""
+    return statistics.moments.pooled().mean_and_variance()[1][0] > 0
+
+
+def group(statistics: TableStatistics, settings: dict[str, Any]) -> list[Distribution]:
+    """Sort the columns by the kind of term that scores them."""
+    groups: dict[type[Distribution], list[int]] = {}
+    varies = varying(statistics).tolist()
+    for j, name in enumerate(choose(statistics, settings)):
+        own, kind = statistics.details[j], DISTRIBUTIONS[name]
+        if own is None and kind is Categorical:
+            kind = Binary
+        elif own is None and not varies[j]:
+            kind = Gaussian  # with a variance of 0, which is no evidence
+        groups.setdefault(kind, []).append(j)
+    return [
+        kind(statistics, settings, np.array(columns, np.int32))
+        for kind, columns in groups.items()
+    ]
+
+
+def _by_category(
+    categories: list[Any], holds: str, counts: Array, alpha: float
+) -> dict[Any, Array]:
+    """Return the probabilities of the categories that were seen, sorted."""
+    shares = smoothed(counts, alpha)
+    seen = sorted(
+        np.flatnonzero(counts.any(axis=1)),
+        key=lambda code: (isinstance(categories[code], str), categories[code]),
+    )
+    shown = list(map(bool, categories)) if holds == BOOLEANS else categories
+    return {shown[code]: shares[code] for code in seen}

@@ -1,0 +1,228 @@
+"""Kernel densities: a few hundred kernels a class, scored from a table of cubics."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastnb._kernels import simd
+from fastnb._kernels.density import Mixtures, condense
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Floats = NDArray[np.float64]
+
+# A cubic stands for a log-density only where it is this close at each of the probes.
+TOLERANCE = 1e-4
+PROBES = (1 - np.cos(np.linspace(0, np.pi, 6))) / 2
+# An interval is halved only if the rows it sends to the kernels exceed this share.
+WORTH_HALVING = 2e-5
+MOST_PIECES = 4096
+MOST_CUBICS = 1 << 16
+MOST_CELLS = 1 << 16
+MOST_STEPS = 48
+# A cubic's coefficients on [0, 1], times these, are its coefficients on each half.
+HALVES = (
+    np.array(
+        [
+            [[8, 0, 0, 0], [0, 4, 0, 0], [0, 0, 2, 0], [0, 0, 0, 1]],
+            [[8, 0, 0, 0], [4, 4, 0, 0], [2, 4, 2, 0], [1, 3, 3, 1]],
+        ]
+    )
+    / 8.0
+)
+
+
+@dataclass
+class Density:
+    """One column's kernels: class ``k`` has those from ``starts[k]`` to the next."""
+
+    centres: Floats
+    shares: Floats
+    starts: NDArray[np.intp]
+    bandwidths: Floats
+
+    def mixtures(self) -> Mixtures:
+        return Mixtures(self.centres, self.shares, self.starts, self.bandwidths)
+
+
+def fit_density(
+    values: NDArray[Any],
+    weights: Floats | None,
+    starts: NDArray[np.intp],
+    bandwidth: str | float,
+    adjust: float,
+) -> Density:
+    """Condense a column whose rows are grouped by class. NaN is skipped."""
+    fits = [
+        _fit_sample(
+            values[start:stop],
+            None if weights is None else weights[start:stop],
+            bandwidth,
+            adjust,
+        )
+        for start, stop in pairwise(starts)
+    ]
+    pooled = _fit_sample(values, weights, bandwidth, adjust) if None in fits else None
+    centres, shares, bandwidths = zip(*(fit or pooled for fit in fits), strict=True)
+    return Density(
+        np.concatenate(centres),
+        np.concatenate(shares),
+        np.cumsum([0, *map(len, centres)]),
+        np.array(bandwidths),
+    )
+
+
+def _fit_sample(
+    values: NDArray[Any], weights: Floats | None, rule: str | float, adjust: float
+) -> Any:
+    """Return centres, shares and the bandwidth; None if every value is missing."""
+    if weights is None:
+        values = np.sort(values)
+    else:
+        order = values.argsort()
+        values, weights = values[order], weights[order]
+    values = values.astype(np.float64, copy=False)
+    values = values[: values.searchsorted(np.nan)]
+    if not len(values):
+        return None
+    if weights is not None:
+        # Weights count rows, but the values present are never fewer than they are.
+        weights = weights[: len(values)] / min(weights[: len(values)].mean(), 1.0)
+    width = _bandwidth(values, weights, rule) if isinstance(rule, str) else rule
+    return *condense(values, weights, width * adjust), width * adjust
+
+
+def _bandwidth(values: Floats, weights: Floats | None, rule: str) -> float:
+    n = len(values) if weights is None else weights.sum()
+    spread = 0.0
+    if (span := values[-1] - values[0]) > 0:
+        squares = values - np.average(values, weights=weights)
+        squares /= span
+        squares *= squares
+        spread = span * np.sqrt(np.average(squares, weights=weights) * n / (n - 1))
+    if rule == "nrd0":
+        ranks = np.array([0.25, 0.75]) * (n - 1)
+        around = ranks.astype(np.float64) // 1 + [[0], [1]]
+        if weights is not None:
+            around = weights.cumsum().searchsorted(around, "right")
+        below, above = values.take(around.astype(np.intp), mode="clip")
+        low, high = below + ranks % 1 * (above - below)
+        spread = min(spread, (high - low) / 1.34) or spread
+    return (0.9 if rule == "nrd0" else 1) * (spread or abs(values[0]) or 1) * n**-0.2
+
+
+def curves_of(density: Density, n_threads: int | None) -> Any:
+    """Return the table that scores a column: knots, cubics and a guide."""
+    mixtures = density.mixtures()
+    order = density.centres.argsort()
+    places = density.centres[order]
+    ranks = density.shares[order].cumsum() / mixtures.n_classes
+    # Where rows will fall: as in training, and a thousandth of them beyond it.
+    margin = 4 * density.bandwidths.max()
+    places = np.concatenate([[places[0] - margin], places, [places[-1] + margin]])
+    ranks = np.concatenate([[-5e-4], ranks, [1 + 5e-4]])
+    with np.errstate(all="ignore"):  # what overflows is NaN, and so is not tabulated
+        knots, cubics = _tabulate(density, mixtures, places, ranks, n_threads)
+        grid = plan_guide(knots, np.diff(np.interp(knots, places, ranks)))
+        cubics *= (grid[0] / np.diff(knots))[:, None, None] ** np.arange(4)
+    return simd.Curves(mixtures, knots, cubics, grid)
+
+
+def plan_guide(knots: Floats, shares: Floats) -> tuple[float, float, int]:
+    """Return the step, first cell and size of the least guide that serves most rows.
+
+    ``shares`` are those of the rows between the knots.
+    """
+    widths = np.diff(knots)
+    best, plan = -1.0, (1.0, 0.0, 0)
+    for step in np.unique(2 ** np.round(np.log2(widths)))[:MOST_STEPS][::-1]:
+        served = np.append(0, np.where(widths >= step, shares, 0).cumsum())
+        ends = knots.searchsorted(knots + MOST_CELLS * step, "right") - 1
+        start = (served[ends] - served).argmax()
+        if served[ends[start]] - served[start] > best + 1e-3:
+            best = served[ends[start]] - served[start]
+            first = np.floor(knots[start] / step)
+            size = np.ceil(knots[ends[start]] / step) - first
+            plan = step, first, int(min(MOST_CELLS + 1, size))
+    return plan
+
+
+def _first_knots(places: Floats, ranks: Floats, bandwidth: float) -> Floats:
+    """Return even knots over most rows, then ever wider ones out to the last.
+
+    All widths are powers of two, so that halving keeps knots on the guide's edges.
+    """
+    low, high = np.interp([0.05, 0.95], ranks, places)
+    width = max((high - low) / 8, bandwidth, np.spacing(max(-low, high)))
+    width = 2 ** np.ceil(np.log2(width))
+    knots = list(np.arange(low // width, high // width + 2) * width)
+    for end, sign in (places[-1], 1), (places[0], -1):
+        step = width
+        while sign * knots[-1] < sign * end:
+            knots.append(knots[-1] + sign * step)
+            step *= 2
+        knots.reverse()
+    return np.unique(knots)
+
+
+def _tabulate(
+    density: Density,
+    mixtures: Mixtures,
+    places: Floats,
+    ranks: Floats,
+    n_threads: int | None,
+) -> tuple[Floats, Floats]:
+    """Return knots, and each class's log-density between them as cubics on [0, 1].
+
+    Intervals are halved until the cubics fit. Where too few rows fall to repay that, a
+    class's cubic stays NaN, and scoring sums its kernels: the table only saves time.
+    """
+    knots = _first_knots(places, ranks, density.bandwidths.min())
+    lows, highs = knots[:-1], knots[1:]
+    cubics = np.full((len(lows), mixtures.n_classes, 4), np.nan)
+    room = min(MOST_PIECES, MOST_CUBICS // mixtures.n_classes)
+    settled = []
+    while len(lows):
+        _fit_cubics(density, mixtures, lows, highs, cubics, n_threads)
+        middles = lows + (highs - lows) / 2
+        gain = np.interp(highs, places, ranks) - np.interp(lows, places, ranks)
+        gain *= np.isnan(cubics[:, :, 0]).mean(axis=1)
+        halve = (gain > WORTH_HALVING) & (lows < middles) & (middles < highs)
+        halve[np.argsort(-gain, kind="stable")[room:]] = False
+        room -= halve.sum()
+        settled.append((lows[~halve], cubics[~halve]))
+        lows = np.concatenate([lows[halve], middles[halve]])
+        highs = np.concatenate([middles[halve], highs[halve]])
+        cubics = np.concatenate([cubics[halve] @ half for half in HALVES])
+    lows, cubics = map(np.concatenate, zip(*settled, strict=True))
+    order = lows.argsort()
+    return np.append(lows[order], knots[-1]), cubics[order]
+
+
+def _fit_cubics(
+    density: Density,
+    mixtures: Mixtures,
+    lows: Floats,
+    highs: Floats,
+    cubics: Floats,
+    n_threads: int | None,
+) -> None:
+    """Fill in those missing cubics that are within the tolerance."""
+    # Probes could miss a narrow bump, so a wide interval must hold no kernel's centre.
+    trusted = (highs - lows)[:, None] <= 4 * density.bandwidths
+    for label, centres in enumerate(np.split(density.centres, density.starts[1:-1])):
+        trusted[:, label] |= centres.searchsorted(lows) == centres.searchsorted(highs)
+    pieces, labels = np.nonzero(trusted & np.isnan(cubics[:, :, 0]))
+    points = lows[pieces, None] + (highs - lows)[pieces, None] * PROBES
+    exact = mixtures.log_density(labels[:, None], points, n_threads)
+    powers = np.vander(PROBES, 4, increasing=True)
+    fitted = np.einsum("ip,cp->ic", exact - exact[:, :1], np.linalg.pinv(powers))
+    fitted[:, 0] += exact[:, 0]
+    error = abs(np.einsum("ic,pc->ip", fitted, powers) - exact)
+    close = (error < TOLERANCE + 1e-14 * abs(exact).min(axis=1)[:, None]).all(axis=1)
+    cubics[pieces[close], labels[close]] = fitted[close]

@@ -1,0 +1,321 @@
+"""NaiveBayes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from fastnb._distributions import columnwise
+from fastnb._distributions.priors import effective_log_prior, log_shares
+from fastnb._distributions.statistics import Array
+from fastnb._estimators.fit import Fit, FittedAttribute, replacement
+from fastnb._estimators.model import JOINT, ONE_LABEL, Model
+from fastnb._estimators.parameters import checked_priors
+from fastnb._estimators.table_learning import learn
+from fastnb._estimators.table_parameters import (
+    class_priors,
+    needs_mergeable,
+    read_table_parameters,
+    refuse_unmergeable,
+)
+from fastnb._estimators.table_reading import TableReader, locate_problem, match_columns
+from fastnb._inputs.progress import with_progress
+from fastnb._inputs.tables import is_stream, read_table
+from fastnb._kernels import simd
+from fastnb._kernels.problems import BadValuesError
+from fastnb._kernels.rows import Problem
+
+
+class NaiveBayes(Model):
+    """Naive Bayes for tables as they come, with one distribution a column.
+
+    Strings, booleans, category dtypes and columns of 0 and 1 are categorical. Missing
+    values and unseen categories are no evidence. Columns are matched by name.
+
+    Parameters
+    ----------
+    numeric : {"gaussian", "poisson", "kde"}, default="gaussian"
+        The distribution of the other numbers, dates and durations.
+    distributions : str or dict, optional
+        One distribution for all columns, or some by column name: those above,
+        "categorical" or "text".
+    alpha : float, default=1.0
+        Added to each count of a category or word, and to a Poisson's sum. May be 0.
+    priors : sequence in the order of ``classes_``, or dict by class, optional
+        Scaled to sum to 1. By default, the classes' shares of the data.
+    ddof : float, default=0
+        A Gaussian's sum of squares is divided by n - ddof. R uses 1.
+    bandwidth : {"nrd0", "scott"} or float, default="nrd0"
+        The width of a density's kernels: R's rule, SciPy's, or a number.
+    adjust : float, default=1.0
+        Multiplies the bandwidth.
+    n_threads : int, optional
+        By default, as many as OpenMP, the CPU affinity and a container's quota allow.
+
+    Attributes
+    ----------
+    classes_, class_count_, class_prior_ : ndarray of shape (n_classes,)
+        Assigning ``class_prior_`` changes predictions.
+    distributions_ : dict
+        The name of each column's distribution.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+
+    Examples
+    --------
+    Will we play tennis on a sunny, humid day with a weak wind? The joint probability
+    of "no" is 5/15 * 4/5 * 4/5 * 2/5, and of "yes" 10/15 * 2/10 * 4/10 * 6/10.
+
+    >>> import numpy as np
+    >>> from fastnb import NaiveBayes
+    >>> days = {
+    ...     "outlook": ["sunny"] * 2 + ["overcast"] * 4 + ["rain"] * 5 + ["sunny"] * 4,
+    ...     "humidity": ["high"] * 4 + ["low"] * 7 + ["high"] * 4,
+    ...     "wind": ["weak"] * 6 + ["strong"] * 7 + ["weak"] * 2,
+    ... }
+    >>> model = NaiveBayes(alpha=0).fit(days, ["yes"] * 10 + ["no"] * 5)
+    >>> today = {"outlook": "sunny", "humidity": "high", "wind": "weak"}
+    >>> np.exp(model.predict_joint_log_proba([today])).round(4)
+    array([[0.0853, 0.032 ]])
+    >>> model.predict_one(today)
+    'no'
+    """
+
+    def __init__(
+        self,
+        *,
+        numeric: str = "gaussian",
+        distributions: str | Mapping[Any, str] | None = None,
+        alpha: float = 1.0,
+        priors: Any = None,
+        ddof: float = 0,
+        bandwidth: str | float = "nrd0",
+        adjust: float = 1.0,
+        n_threads: int | None = None,
+    ) -> None:
+        self.numeric = numeric
+        self.distributions = distributions
+        self.alpha = alpha
+        self.priors = priors
+        self.ddof = ddof
+        self.bandwidth = bandwidth
+        self.adjust = adjust
+        self.n_threads = n_threads
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model afresh.
+
+        Parameters
+        ----------
+        X : table, or iterator of tables
+            A pandas, polars or Arrow table, a dict of columns, a list of dicts or a 2-D
+            array. An iterator or a record-batch reader is read a batch at a time.
+        y : array-like of shape (n_samples,), or the name of a column of ``X``
+        sample_weight : array-like of shape (n_samples,), optional
+            How many times each row counts.
+
+        Returns
+        -------
+        self
+            Unchanged, if the call raises.
+
+        Examples
+        --------
+        >>> from fastnb import NaiveBayes
+        >>> pets = {"kg": [4, None, 22, 30], "pet": ["cat", "cat", "dog", "dog"]}
+        >>> NaiveBayes().fit(pets, "pet").distributions_
+        {'kg': 'gaussian'}
+        """
+        settings = self._settings()
+        if is_stream(X):
+            fit = self._learn_stream(X, y, sample_weight, settings)
+        else:
+            fit = learn(None, X, y, None, sample_weight, settings, self.n_threads)
+        if fit is None or not fit.statistics.class_count.any():
+            raise ValueError("X has no rows, or none with a weight above zero.")
+        class_priors(settings["priors"], fit.classes)
+        return self._adopt(fit)
+
+    def _learn_stream(
+        self,
+        tables: Iterable[Any],
+        y: Any,
+        sample_weight: Any,
+        settings: dict[str, Any],
+    ) -> Fit | None:
+        refuse_unmergeable(settings, "Fitting on a stream")
+        if not np.isscalar(y) or sample_weight is not None:
+            raise ValueError(
+                "With a stream of tables, y must be the name of the target column, and "
+                "there is no sample_weight. Call partial_fit on each table otherwise."
+            )
+        fit = None
+        for table in with_progress(map(read_table, tables), lambda t: t.n_rows):
+            fit = learn(fit, table, y, None, None, settings, self.n_threads)
+        return fit
+
+    @needs_mergeable
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn from one more table. Any batching gives the model that ``fit`` does.
+
+        Parameters
+        ----------
+        X : table
+        y : array-like of shape (n_samples,), or the name of a column of ``X``
+        classes : array-like, optional
+            Classes to list before they have rows. Others may arrive at any time.
+        sample_weight : array-like of shape (n_samples,), optional
+
+        Returns
+        -------
+        self
+            Unchanged, if the call raises.
+
+        Examples
+        --------
+        >>> from fastnb import NaiveBayes
+        >>> model = NaiveBayes().partial_fit([{"sound": "miaow"}], ["cat"])
+        >>> model.partial_fit([{"sound": "woof"}], ["dog"]).classes_
+        array(['cat', 'dog'], dtype='<U3')
+        """
+        settings = self._settings()
+        self._fit = learn(
+            self._fit, X, y, classes, sample_weight, settings, self.n_threads
+        )
+        return self
+
+    @FittedAttribute
+    def class_prior_(self, fit: Fit) -> Array:
+        """The probability of each class."""
+        priors = class_priors(fit.settings["priors"], fit.classes)
+        if priors is None or not priors.any():
+            priors = fit.statistics.class_count
+        return priors / priors.sum()
+
+    @class_prior_.assignable
+    def _check_prior(self, value: Any) -> Array:
+        return checked_priors(replacement("class_prior_", value, self.class_count_))
+
+    @FittedAttribute
+    def distributions_(self, fit: Fit) -> Mapping[Any, str]:
+        """The name of each column's distribution."""
+        chosen = columnwise.choose(fit.statistics, fit.settings)
+        return dict(zip(fit.statistics.names, chosen, strict=True))
+
+    @FittedAttribute
+    def n_features_in_(self, fit: Fit) -> int:
+        """The number of columns."""
+        return len(fit.statistics.names)
+
+    @FittedAttribute
+    def feature_names_in_(self, fit: Fit) -> Array:
+        """The column names, if they are all strings."""
+        if not all(isinstance(name, str) for name in fit.statistics.names):
+            raise AttributeError("The model was fitted without feature_names_in_.")
+        return np.array(fit.statistics.names, dtype=object)
+
+    def _read_params(self) -> dict[str, Any]:
+        return read_table_parameters(self)
+
+    def _check_mergeable(self, mine: Fit, theirs: Fit) -> None:
+        super()._check_mergeable(mine, theirs)
+        refuse_unmergeable(mine.settings, "merge")
+
+    def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
+        terms = [group.term(self.n_threads, whole) for group in _reader(fit).groups]
+        log_prior = log_shares(self.class_prior_)
+        log_prior = effective_log_prior(log_prior, fit.statistics.class_count)
+        return simd.Scorer(self.classes_, log_prior, terms, log_prior)
+
+    def _joint_scorer(self, fit: Fit) -> simd.Scorer:
+        if not any(type(g) is columnwise.Poisson for g in _reader(fit).groups):
+            return self._scorer(fit)
+        return fit.derive("joint", lambda fit: self._build_scorer(fit, whole=True))
+
+    def _run(self, X: Any, output: int) -> Any:
+        fit = self._fit or self._fitted()
+        reader = fit.derived.get("reader") or _reader(fit)
+        if output == JOINT:
+            scorer = self._joint_scorer(fit)
+        else:
+            scorer = fit.scorer or self._scorer(fit)
+        if output >= ONE_LABEL:
+            X = [X] if type(X) is dict else reader.as_batch(X)
+        try:
+            if views := reader.quick_views(X):
+                return scorer.run(views, output, self.n_threads)
+            return self._run_batches(X, output, scorer, reader)
+        except BadValuesError as error:
+            names = [
+                name
+                for name, chosen in self.distributions_.items()
+                if chosen == "poisson" or error.problem != Problem.NEGATIVE
+            ]
+            raise locate_problem(
+                error, match_columns(X, fit.statistics), names
+            ) from None
+
+    def _run_batches(
+        self, X: Any, output: int, scorer: simd.Scorer, reader: TableReader
+    ) -> Any:
+        table = match_columns(X, reader.statistics)
+        for rows, batch in table.batches():
+            part = scorer.run(
+                reader.views(batch, self.n_threads), output, self.n_threads
+            )
+            if batch is table:
+                return part
+            if not rows.start:
+                result = np.empty((table.n_rows, *part.shape[1:]), part.dtype)
+            result[rows] = part
+        return result
+
+    def _distribution(self, name: Any) -> columnwise.Distribution:
+        """Return the distribution of one column alone."""
+        reader = _reader(self._fitted())
+        if name not in reader.statistics.names:
+            raise ValueError(f"The model has no column {name!r}.")
+        position = reader.statistics.names.index(name)
+        group = next(group for group in reader.groups if position in group.columns)
+        return replace(group, columns=np.array([position], np.int32))
+
+    def _parameters(self, name: Any) -> dict[Any, Array]:
+        """Return a column's parameters, or its categories' probabilities, by class."""
+        return self._distribution(name).parameters()
+
+    def _log_likelihood(self, name: Any, X: Any) -> Array:
+        """Return a column's (rows, classes) share of ``predict_joint_log_proba``.
+
+        A table with names needs only that column.
+        """
+        fit, own, table = self._fitted(), self._distribution(name), read_table(X)
+        if not (table.named and fit.statistics.named):
+            table = match_columns(table, fit.statistics)
+        table, zeros = table.select([name]), np.zeros(len(fit.classes))
+        scorer = simd.Scorer(
+            fit.classes, zeros, [own.term(self.n_threads, True)], zeros
+        )
+        try:
+            view = _reader(fit).view(own, table, self.n_threads)
+            return scorer.run(view, JOINT, self.n_threads)
+        except BadValuesError as error:
+            raise locate_problem(error, table, [name]) from None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _reader(fit: Fit) -> TableReader:
+    return fit.derive(
+        "reader",
+        lambda fit: TableReader(
+            fit.statistics, columnwise.group(fit.statistics, fit.settings)
+        ),
+    )

@@ -1,0 +1,191 @@
+"""Tables as users hold them: frames, dicts of columns, records and plain arrays."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastnb._inputs.columns import Column, read_column, read_series
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# Codes and converted columns are made for this many cells at a time, but no fewer rows
+# than repay the Python work for each column.
+BATCH_CELLS = 1 << 23
+FEWEST_BATCH_ROWS = 1 << 16
+WHOLE = slice(None)
+
+
+@dataclass(slots=True)
+class Table:
+    """Named columns of one length, each read only when it is asked for."""
+
+    names: Sequence[Any]
+    n_rows: int
+    # From a name and a slice of rows to the values there, as their owner holds them.
+    fetch: Callable[[Any, slice], Any]
+    read: Callable[[Any, Any], Column] = read_column
+    # An array's columns have positions for names.
+    named: bool = True
+    # All the columns at once, if they are an array of real numbers.
+    matrix: NDArray[Any] | None = None
+
+    def column(self, name: Any) -> Column:
+        return self.read(name, self.fetch(name, WHOLE))
+
+    def native(self, name: Any) -> Any:
+        values = self.fetch(name, WHOLE)
+        return values.to_native() if self.read is read_series else values
+
+    def select(self, names: Sequence[Any]) -> Table:
+        """Return the table of these columns, in this order."""
+        if names == self.names:
+            return self
+        present = set(self.names)
+        if absent := [name for name in names if name not in present]:
+            raise ValueError(
+                f"X has no column {', '.join(map(repr, absent[:10]))}. Its columns are "
+                f"{list(self.names)[:30]}. For values that are unknown, pass None."
+            )
+        return replace(self, names=names, matrix=None)
+
+    def rename(self, names: Sequence[Any]) -> Table:
+        """Return the table with a new name for each column."""
+        if self.matrix is not None:
+            return _read_matrix(self.matrix, names)
+        old = dict(zip(names, self.names, strict=True))
+        return replace(
+            self, names=names, fetch=lambda name, rows: self.fetch(old[name], rows)
+        )
+
+    def batches(self) -> Iterator[tuple[slice, Table]]:
+        """Yield runs of rows, short enough to bound the memory that reading takes."""
+        size = max(BATCH_CELLS // len(self.names), FEWEST_BATCH_ROWS)
+        if self.n_rows <= size:
+            yield WHOLE, self
+            return
+        for start in range(0, self.n_rows, size):
+            rows = slice(start, min(start + size, self.n_rows))
+            yield rows, self._part(rows)
+
+    def _part(self, rows: slice) -> Table:
+        return replace(
+            self,
+            n_rows=rows.stop - rows.start,
+            fetch=lambda name, _: self.fetch(name, rows),
+            matrix=None if self.matrix is None else self.matrix[rows],
+        )
+
+
+def is_stream(data: Any) -> bool:
+    """Say whether ``data`` gives tables one after another."""
+    if isinstance(data, list | tuple):
+        return bool(data) and hasattr(data[0], "columns")
+    return isinstance(data, Iterator) or hasattr(type(data), "read_next_batch")
+
+
+def read_table(data: Any) -> Table:
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, np.ndarray):
+        if data.dtype.names:
+            return _read_columns({name: data[name] for name in data.dtype.names})
+        return _read_matrix(data)
+    if hasattr(type(data), "nnz"):
+        raise TypeError(
+            "NaiveBayes takes tables, not sparse matrices. Use MultinomialNB, "
+            "BernoulliNB or GaussianNB, or pass X.toarray()."
+        )
+    if isinstance(data, Mapping):
+        return _read_columns(data)
+    if is_stream(data):
+        raise TypeError(
+            "X is a stream of tables, which only fit takes, with y naming the target "
+            "column. Here, pass one table at a time."
+        )
+    if isinstance(data, list | tuple):
+        if data and isinstance(data[0], Mapping):
+            return _read_records(data)
+        return _read_matrix(np.array(data, dtype=object))
+    return _read_frame(data)
+
+
+def _read_frame(data: Any) -> Table:
+    import narwhals as nw
+
+    pyarrow = sys.modules.get("pyarrow")
+    if pyarrow and isinstance(data, pyarrow.RecordBatch):
+        data = pyarrow.table(data)
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(
+            "X is a lazy frame. Collect it, or fit on an iterator of frames."
+        )
+    if not isinstance(frame, nw.DataFrame):
+        if hasattr(data, "__array__") or not hasattr(data, "__arrow_c_stream__"):
+            return _read_matrix(np.asarray(data))
+        frame = nw.from_arrow(data, backend="pyarrow")
+
+    def fetch(name: Any, rows: slice) -> Any:
+        series = frame.get_column(name)
+        return series if rows is WHOLE else series[rows]
+
+    return Table(frame.columns, len(frame), fetch, read_series)
+
+
+def _read_columns(columns: Mapping[Any, Any]) -> Table:
+    n_rows = None
+    for name, values in columns.items():
+        if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__len__"):
+            raise ValueError(
+                f"Column {name!r} is of type {type(values).__name__}, not a sequence. "
+                "For a single record, use predict_one, or pass a list of dicts."
+            )
+        n_rows = len(values) if n_rows is None else n_rows
+        if len(values) != n_rows:
+            raise ValueError(
+                f"Column {name!r} has {len(values)} rows, but the first has {n_rows}."
+            )
+
+    def fetch(name: Any, rows: slice) -> Any:
+        return columns[name] if rows is WHOLE else columns[name][rows]
+
+    return Table(list(columns), n_rows or 0, fetch)
+
+
+def _read_records(records: Sequence[Any]) -> Table:
+    if not all(issubclass(kind, Mapping) for kind in set(map(type, records))):
+        raise TypeError("X mixes dicts with other rows. Give every record as a dict.")
+    return Table(
+        list(dict.fromkeys(chain.from_iterable(records))),
+        len(records),
+        lambda name, rows: [record.get(name) for record in records[rows]],
+    )
+
+
+def _read_matrix(array: NDArray[Any], names: Sequence[Any] | None = None) -> Table:
+    if array.ndim != 2:
+        raise ValueError(
+            f"Expected a table or 2D array, got {array.ndim}D array instead. Reshape "
+            "your data to rows of one length, or use predict_one for a single row."
+        )
+    if not (hasattr(array, "mask") and np.ma.is_masked(array)):
+        array = np.asarray(array)
+    plain = type(array) is np.ndarray and array.dtype.kind in "biuf"
+    labels = list(range(array.shape[1])) if names is None else names
+    positions: dict[Any, int] = {}
+
+    def fetch(name: Any, rows: slice) -> Any:
+        if not positions:  # most matrices are never read by column
+            positions.update({label: at for at, label in enumerate(labels)})
+        return array[rows, positions[name]]
+
+    return Table(
+        labels, len(array), fetch, named=False, matrix=array if plain else None
+    )

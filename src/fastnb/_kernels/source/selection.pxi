@@ -1,0 +1,59 @@
+# Some columns of a dense view, so that each term of a mixed table reads its own.
+
+
+@cython.final
+cdef class Selection(Rows):
+    """Reads neighbouring columns together, at the speed of the whole view."""
+
+    cdef Rows whole
+    cdef cnp.ndarray column_array
+    cdef const int32_t* columns
+
+    cdef int read_by_column(
+        self,
+        Window w,
+        const Reading* how,
+        double* tile,
+        Py_ssize_t stride,
+        char* scratch,
+    ) noexcept nogil:
+        cdef const int32_t* columns = self.columns + w.column
+        cdef Py_ssize_t j = 0, count
+        cdef int problems = 0
+        while j < w.n_columns:
+            count = 1
+            while j + count < w.n_columns and columns[j + count] == columns[j] + count:
+                count += 1
+            problems |= self.whole.read_by_column(
+                Window(w.row, w.n_rows, columns[j], count),
+                how,
+                tile + j * stride,
+                stride,
+                scratch,
+            )
+            j += count
+        return problems
+
+    cdef void find_runs(self, Window w, Runs* runs) noexcept nogil:
+        """Give the span from the window's first column to its last."""
+        cdef Py_ssize_t first = self.columns[w.column]
+        cdef Py_ssize_t count = self.columns[w.column + w.n_columns - 1] + 1 - first
+        self.whole.find_runs(Window(w.row, w.n_rows, first, count), runs)
+
+
+def select_columns(Dense whole not None, tuple groups):
+    """Return a view for each int32 array of rising column numbers."""
+    cdef Selection view
+    cdef list views = []
+    for group in groups:
+        view = Selection.__new__(Selection)
+        view.n_columns = len(group)
+        view.column_array = checked_vector(group, cnp.NPY_INT32, view.n_columns)
+        view.columns = <const int32_t*>cnp.PyArray_DATA(view.column_array)
+        if not all_below[int32_t](view.columns, view.n_columns, whole.n_columns):
+            raise IndexError("A selected column is not in the view.")
+        view.whole, view.dtype, view.n_rows = whole, whole.dtype, whole.n_rows
+        view.n_values = view.n_rows * view.n_columns
+        view.column_major, view.scratch_bytes = whole.column_major, whole.scratch_bytes
+        views.append(whole if view.n_columns == whole.n_columns else view)
+    return tuple(views)

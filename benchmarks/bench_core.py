@@ -84,6 +84,8 @@ def make_data(form, shape):
     levels = LEVELS if form == "codes" else 4
     X = rng.integers(0, levels, (n_rows, n_features), np.uint8)
     ceilings = rng.integers(levels - 2, levels, (n_classes, n_features), np.uint8)
+    if form == "dense":
+        ceilings[rng.random(ceilings.shape) < 0.02] = 0  # something for Bernoulli
     return np.minimum(X, ceilings[y]).astype(float), y
 
 
@@ -229,7 +231,7 @@ def run(report):
     report.notes.append(
         "Shapes are rows × features × classes, in float64. Brackets hold a time over "
         "fastnb's. ~ marks a time scaled up from 1% of the rows. Peers that take over "
-        "0.4 s are timed once. 'predicts' is predict_proba, less writing its output, "
+        "1.5 s are timed once. 'predicts' is predict_proba, less writing its output, "
         "over predict. Memory is tracemalloc's peak, which omits the small buffer that "
         "each thread allocates. oneDAL's sparse predict is left out: its labels do not "
         "match its own model's."

@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 OURS = "fastnb"
-BUDGET = 0.2  # seconds spent repeating a call; a slower call is timed once
+BUDGET = 0.2  # seconds spent repeating a call
+SLOW = 1.5  # a peer that takes longer is timed once: a cold start matters little
 
 
 @dataclass
@@ -114,7 +115,7 @@ class Report:
                     error.add_note(f"{name}: {who} and fastnb disagree")
                     raise
             del result
-            slow = first > 2 * BUDGET and who != OURS
+            slow = first > SLOW and who != OURS
             row.seconds[who] = (first if slow else best_time(call.run)) / call.share
             if call.share != 1:
                 row.estimated.append(who)
@@ -167,10 +168,9 @@ def best_time(call, budget=BUDGET):
     best = timer.timeit(1)
     loops = max(1, int(1e-3 / max(best, 1e-7)))
     deadline = time.perf_counter() + budget
-    while True:
+    while best < budget and time.perf_counter() < deadline:
         best = min(best, timer.timeit(loops) / loops)
-        if time.perf_counter() > deadline:
-            return best
+    return best
 
 
 def peak_megabytes(call):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 BLOCK_CELLS = 2**16  # a block of rows and its temporaries stay in the cache
+FEW_CLASSES = 4
 
 
 class Plain:
@@ -64,7 +65,7 @@ class Tuned:
         return self
 
     def predict(self, X):
-        return np.concatenate([joint.argmax(axis=1) for joint in self._joints(X)])
+        return np.concatenate(list(map(_best, self._joints(X))))
 
     def predict_proba(self, X):
         proba, start = np.empty((X.shape[0], len(self.bias))), 0
@@ -108,10 +109,13 @@ class Tuned:
 
     def _sums(self, X, y, n_classes):
         if sparse.issparse(X):
-            cells = np.repeat(y * X.shape[1], np.diff(X.indptr))
-            cells += X.indices
-            sums = np.bincount(cells, self._values(X.data), n_classes * X.shape[1])
-            return sums.reshape(n_classes, -1)
+            groups = (X[y == label] for label in range(n_classes))
+            return np.array(
+                [
+                    np.bincount(g.indices, self._values(g.data), X.shape[1])
+                    for g in groups
+                ]
+            )
         one_hot = np.eye(n_classes)
         return sum(
             one_hot.take(y[rows], axis=0).T @ self._values(X[rows])
@@ -131,11 +135,28 @@ class Tuned:
                 cells = (X[rows].astype(np.intp) + self.offsets).T
                 joint = self.weights.take(cells, axis=0).sum(axis=0)
             else:
-                joint = self._values(X[rows]) @ self.weights
+                joint = _product(self._values(X[rows]), self.weights)
             if self.kind == "Gaussian":
-                joint += np.square(X[rows]) @ self.curvature
+                joint += _product(np.square(X[rows]), self.curvature)
             joint += self.bias
             yield joint
+
+
+def _product(block, weights):
+    """With few classes, NumPy's later loops are faster along rows than across them."""
+    return (
+        (weights.T @ block.T).T if weights.shape[1] <= FEW_CLASSES else block @ weights
+    )
+
+
+def _best(joint):
+    if joint.shape[1] > FEW_CLASSES:
+        return joint.argmax(axis=1)
+    best, labels = joint[:, 0], np.zeros(len(joint), np.intp)
+    for label, score in enumerate(joint.T[1:], 1):
+        np.maximum(labels, (score > best) * label, out=labels)
+        best = np.maximum(best, score)
+    return labels
 
 
 def _blocks(X):

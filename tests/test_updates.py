@@ -3,10 +3,10 @@
 import joblib
 import numpy as np
 import pytest
+from samples import MODELS, assert_close, assert_same, each, sample, snapshot
 from scipy import sparse
 
 from fastnb import BernoulliNB, CategoricalNB, ComplementNB, MultinomialNB
-from samples import MODELS, assert_close, assert_same, each, sample, snapshot
 
 N_FEATURES, FIRST = 900, 60
 CONFIGURATIONS = [(Model, {}) for Model in MODELS] + [

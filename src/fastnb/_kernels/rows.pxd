@@ -84,4 +84,5 @@ cdef class Rows:
         self, Py_ssize_t row, const Reading* how, Entries* entries, char* scratch
     ) noexcept nogil
     cdef void find_runs(self, Window window, Runs* runs) noexcept nogil
+    cdef const int32_t* columns_ahead(self, Py_ssize_t row) noexcept nogil
     cdef void expect(self, Py_ssize_t row) noexcept nogil

@@ -40,5 +40,9 @@ cdef class Rows:
         """Say where a window lies, so that a kernel can prefetch it as it computes."""
         runs.count = runs.n_bytes = 0
 
+    cdef const int32_t* columns_ahead(self, Py_ssize_t row) noexcept nogil:
+        """Return, for each entry of a row, the unchecked column of a later one."""
+        return NULL
+
     cdef void expect(self, Py_ssize_t row) noexcept nogil:
         """Hint that the sparse ``row`` is read next."""

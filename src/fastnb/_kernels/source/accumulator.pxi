@@ -10,6 +10,8 @@ cdef enum:
     PART_BYTES = 32 << 20  # for all parts beyond the first
     SLICE_BYTES = 512 << 10  # statistics that stay in a core's cache
     VALUES_PER_TASK = 1 << 24  # short enough for Ctrl-C
+    CHOSEN_ROWS = 512
+    ROWS_AHEAD = 4
 
 
 cdef struct Part:
@@ -127,7 +129,7 @@ cdef class Accumulator(Job):
         cdef Py_ssize_t most = min(
             MOST_PARTS,
             1 + PART_BYTES // (8 * size + 1),
-            (n_values + 4 * self.n_rows) // ((4 if rows.sparse else 32) * size + 65536),
+            (n_values + 4 * self.n_rows) // ((12 if rows.sparse else 32) * size + 65536),
         )
         self.n_parts = 1
         while 2 * self.n_parts <= most:
@@ -202,38 +204,40 @@ cdef class Accumulator(Job):
             window.row += window.n_rows
         return problems
 
-    cdef inline Py_ssize_t next_row(
-        self, Py_ssize_t row, Py_ssize_t stop, Py_ssize_t slice
-    ) noexcept nogil:
-        """Return the first row from ``row`` whose class belongs to the slice."""
-        cdef Py_ssize_t low = ceil_divide(slice * self.n_classes, self.n_slices)
-        cdef Py_ssize_t high = ceil_divide((slice + 1) * self.n_classes, self.n_slices)
-        while row < stop and not low <= self.class_of(row) < high:
-            row += 1
-        return row
-
     cdef int add_sparse(
         self, Py_ssize_t row, Py_ssize_t stop, Py_ssize_t slice, Part part, char* scratch
     ) noexcept nogil:
-        cdef Entries entries
-        cdef Py_ssize_t code, following = self.next_row(row, stop, slice)
-        cdef double weight
+        """Add the rows whose classes belong to the slice."""
+        cdef size_t low = ceil_divide(slice * self.n_classes, self.n_slices)
+        cdef size_t high = ceil_divide((slice + 1) * self.n_classes, self.n_slices)
+        cdef Py_ssize_t chosen[CHOSEN_ROWS]
+        cdef Py_ssize_t i, count
         cdef int problems = 0
-        while following < stop and not problems:
-            row = following
-            following = self.next_row(row + 1, stop, slice)
-            if following < stop:
-                self.rows.expect(following)
-            problems = self.rows.read_entries(row, &self.how, &entries, scratch)
-            code, weight = self.class_of(row), self.weight_of(row)
-            if weight > 0 and not problems:
-                part.totals[code] += weight
-                problems = self.fatal(
-                    self.add_entries(
-                        entries, weight, part.cells + code * self.class_cells
-                    )
-                )
+        while row < stop and not problems:
+            count = 0
+            while row < stop and count < CHOSEN_ROWS:  # with no branch to mispredict
+                chosen[count] = row
+                count += <size_t>self.class_of(row) - low < high - low
+                row += 1
+            for i in range(count):
+                if i + ROWS_AHEAD < count:
+                    self.rows.expect(chosen[i + ROWS_AHEAD])
+                problems |= self.add_sparse_row(chosen[i], part, scratch)
         return problems
+
+    cdef inline int add_sparse_row(
+        self, Py_ssize_t row, Part part, char* scratch
+    ) noexcept nogil:
+        cdef Entries entries
+        cdef int problems = self.rows.read_entries(row, &self.how, &entries, scratch)
+        cdef Py_ssize_t code = self.class_of(row)
+        cdef double weight = self.weight_of(row)
+        if problems or weight == 0:
+            return problems
+        part.totals[code] += weight
+        return self.fatal(
+            self.add_entries(entries, weight, part.cells + code * self.class_cells)
+        )
 
     cdef void combine_classes(self, Py_ssize_t task) noexcept nogil:
         cdef Py_ssize_t n_tasks = min(self.n_classes, MOST_PARTS), code, index, slice

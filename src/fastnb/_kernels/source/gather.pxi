@@ -10,6 +10,7 @@ cdef struct Picks:
     Py_ssize_t step
     const double* factors  # NULL if all are 1
     Py_ssize_t count
+    const int32_t* later  # NULL, or for each pick a position to prefetch
 
 
 cdef inline void gather_vectors(
@@ -28,6 +29,9 @@ cdef inline void gather_vectors(
         sums[v] = load(out + v * LANES)
     for i in range(picks.count):
         line = table + picks.positions[i * picks.step] * width
+        if scaled and picks.later:
+            for v in range(n_vectors):
+                prefetch(table + picks.later[i] * width + v * LANES)
         for v in range(n_vectors):
             if scaled:
                 sums[v] = sums[v] + splat(picks.factors[i]) * load(line + v * LANES)
@@ -41,17 +45,20 @@ cdef inline void gather_narrow(
     int width, bint scaled, const double* table, Picks picks, double* out
 ) noexcept nogil:
     cdef double sums[4]
+    cdef double other[4]
     cdef const double* line
     cdef Py_ssize_t i
     cdef int k
     for k in range(width):
-        sums[k] = out[k]
+        sums[k], other[k] = out[k], 0
     for i in range(picks.count):
         line = table + <Py_ssize_t>picks.positions[i * picks.step] * width
-        for k in range(width):
-            sums[k] += picks.factors[i] * line[k] if scaled else line[k]
+        for k in range(width):  # two sums take turns, so that neither waits for itself
+            sums[k], other[k] = other[k], sums[k] + (
+                picks.factors[i] * line[k] if scaled else line[k]
+            )
     for k in range(width):
-        out[k] = sums[k]
+        out[k] = sums[k] + other[k]
 
 
 cdef inline void gather(
@@ -101,7 +108,9 @@ cdef void flush_sums(
 cdef class GatheringTerm(Term):
     """A term that can score sparse rows, at the cost of their entries."""
 
-    cdef int add_entries(self, Entries entries, double* sums) noexcept nogil:
+    cdef int add_entries(
+        self, Entries entries, const int32_t* later, double* sums
+    ) noexcept nogil:
         """Add one row's evidence to a sum for each class."""
         return 0
 
@@ -119,7 +128,11 @@ cdef class GatheringTerm(Term):
             )
             if problems & ~FRACTION:
                 break
-            problems |= self.add_entries(entries, sums + i % LANES * (size // LANES))
+            problems |= self.add_entries(
+                entries,
+                rows.columns_ahead(block.row + i),
+                sums + i % LANES * (size // LANES),
+            )
             if i % LANES == LANES - 1 or i == block.n_rows - 1:
                 flush_sums(sums, self.n_classes, block, i - i % LANES)
         return problems

@@ -58,7 +58,7 @@ cdef inline bint locate_column(
         known = if_greater(code, splat(-1), known, outside)
         fractions |= to_bits((known + rounder) - rounder - known)
         store_truncated(positions + i * LANES, known, start)
-    return sum_lanes(from_bits(fractions >> 2)) != 0
+    return any_bits(fractions)
 
 
 cdef int locate_window(

@@ -63,10 +63,13 @@ cdef class LinearTerm(GatheringTerm):
             return self.add_few(rows, how, block, scratch)
         return self.add_dense(rows, how, block, scratch)
 
-    cdef int add_entries(self, Entries entries, double* sums) noexcept nogil:
-        self.add_picks(
-            self.table, Picks(entries.columns, 1, entries.values, entries.count), sums
-        )
+    cdef int add_entries(
+        self, Entries entries, const int32_t* later, double* sums
+    ) noexcept nogil:
+        cdef Picks picks = Picks(entries.columns, 1, entries.values, entries.count, NULL)
+        if self.n_columns * self.width * 8 > 2 * SLICE_BYTES:
+            picks.later = later
+        self.add_picks(self.table, picks, sums)
         return 0
 
     cdef void add_picks(
@@ -96,7 +99,7 @@ cdef class LinearTerm(GatheringTerm):
                 problems |= rows.read_by_row(window, how, &tile, scratch)
                 self.add_picks(
                     self.table + window.column * self.width,
-                    Picks(&IN_ORDER[0], 1, tile.values, window.n_columns),
+                    Picks(&IN_ORDER[0], 1, tile.values, window.n_columns, NULL),
                     sums,
                 )
             for k in range(self.n_classes):

@@ -78,14 +78,16 @@ cdef class LookupTerm(GatheringTerm):
                     False,
                     self.table,
                     self.width,
-                    Picks(positions + i, block.stride, NULL, window.n_columns),
+                    Picks(positions + i, block.stride, NULL, window.n_columns, NULL),
                     sums + i % LANES * (size // LANES),
                 )
                 if i % LANES == LANES - 1 or i == block.n_rows - 1:
                     flush_sums(sums, self.n_classes, block, i - i % LANES)
         return problems
 
-    cdef int add_entries(self, Entries entries, double* sums) noexcept nogil:
+    cdef int add_entries(
+        self, Entries entries, const int32_t* later, double* sums
+    ) noexcept nogil:
         """Pick each entry's level, and take back the zero that ``empty_row`` holds."""
         cdef int32_t positions[PICKS_AT_ONCE + 1]
         cdef double signs[PICKS_AT_ONCE + 1]
@@ -102,7 +104,7 @@ cdef class LookupTerm(GatheringTerm):
                 signs[count] = -1
                 count += 1
             if count >= PICKS_AT_ONCE or i == entries.count - 1:
-                picks = Picks(&positions[0], 1, &signs[0], count)
+                picks = Picks(&positions[0], 1, &signs[0], count, NULL)
                 gather(True, self.table, self.width, picks, sums)
                 count = 0
         return problems

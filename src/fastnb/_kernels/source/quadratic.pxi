@@ -106,7 +106,9 @@ cdef class QuadraticTerm(GatheringTerm):
             add_by_class(block, self.constant, self.n_classes)
         return 0
 
-    cdef int add_entries(self, Entries entries, double* sums) noexcept nogil:
+    cdef int add_entries(
+        self, Entries entries, const int32_t* later, double* sums
+    ) noexcept nogil:
         cdef const double* means
         cdef const double* weights
         cdef double x, change

@@ -106,6 +106,12 @@ cdef class Sparse(Rows):
             + slots * sizeof(uint32_t)
         )
 
+    cdef const int32_t* columns_ahead(self, Py_ssize_t row) noexcept nogil:
+        cdef Py_ssize_t distance = 48  # about as many misses as a core keeps in flight
+        if self.columns.wide or index_at(self.starts, row + 1) + distance > self.n_values:
+            return NULL
+        return <const int32_t*>self.columns.data + index_at(self.starts, row) + distance
+
     cdef void expect(self, Py_ssize_t row) noexcept nogil:
         cdef Py_ssize_t start = index_at(self.starts, row)
         cdef Py_ssize_t count = min(index_at(self.starts, row + 1) - start, 256)

@@ -141,8 +141,8 @@ cdef inline vec watched(Watch* watch, const double* values) noexcept nogil:
 
 cdef inline bint is_suspect(Watch watch, int checks) noexcept nogil:
     if checks & NEGATIVE:
-        watch.not_finite |= watch.signs >> 63 << 62
-    return sum_lanes(from_bits(watch.not_finite)) != 0
+        watch.not_finite |= watch.signs >> 63
+    return any_bits(watch.not_finite)
 
 
 cdef int inspect(const double* values, Py_ssize_t count, int checks) noexcept nogil:

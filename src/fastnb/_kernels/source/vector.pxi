@@ -47,6 +47,16 @@ cdef inline double sum_lanes(vec value) noexcept nogil:
     return total
 
 
+cdef inline bint any_bits(vec_bits bits) noexcept nogil:
+    cdef uint64_t lanes[MOST_LANES]
+    cdef uint64_t found = 0
+    cdef int index
+    memcpy(lanes, &bits, sizeof(vec_bits))
+    for index in range(LANES):
+        found |= lanes[index]
+    return found != 0
+
+
 cdef inline vec power_of_two(vec whole) noexcept nogil:
     # Adding 2**52 leaves a whole number in the low bits; 1023 is the exponent's bias.
     return from_bits(to_bits(whole + splat(4503599627370496.0 + 1023.0)) << 52)

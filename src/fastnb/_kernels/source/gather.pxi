@@ -45,20 +45,19 @@ cdef inline void gather_narrow(
     int width, bint scaled, const double* table, Picks picks, double* out
 ) noexcept nogil:
     cdef double sums[4]
-    cdef double other[4]
     cdef const double* line
     cdef Py_ssize_t i
     cdef int k
     for k in range(width):
-        sums[k], other[k] = out[k], 0
+        sums[k] = out[k]
     for i in range(picks.count):
         line = table + <Py_ssize_t>picks.positions[i * picks.step] * width
-        for k in range(width):  # two sums take turns, so that neither waits for itself
-            sums[k], other[k] = other[k], sums[k] + (
-                picks.factors[i] * line[k] if scaled else line[k]
-            )
+        if scaled and picks.later:
+            prefetch(table + <Py_ssize_t>picks.later[i] * width)
+        for k in range(width):
+            sums[k] += picks.factors[i] * line[k] if scaled else line[k]
     for k in range(width):
-        out[k] = sums[k] + other[k]
+        out[k] = sums[k]
 
 
 cdef inline void gather(

@@ -1,3 +1,7 @@
+cdef enum:
+    MOST_THREADS = 256
+
+
 cdef class Job:
     cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil
     cdef int run(
@@ -11,3 +15,4 @@ cdef class Job:
 
 
 cpdef int count_threads(object n_threads) except -1
+cdef int thread_number() noexcept nogil

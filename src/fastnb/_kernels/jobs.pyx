@@ -18,7 +18,6 @@ cdef extern from "machine.h" nogil:
 cdef enum:
     # Apart by this much, two threads never share a cache line or its prefetched twin.
     ALIGNMENT = 128
-    MOST_THREADS = 256
     # In nanoseconds of work: what repays releasing the GIL, what repays waking a
     # thread, and how long Ctrl-C may wait.
     WORTH_RELEASING = 10_000
@@ -42,6 +41,11 @@ cpdef int count_threads(object n_threads) except -1:
             f"n_threads must be a positive integer, -1 or None, not {n_threads!r}."
         )
     return min(n_threads, MOST_THREADS) if OPENMP else 1
+
+
+cdef int thread_number() noexcept nogil:
+    """Return a number below MOST_THREADS that no other thread of this job has."""
+    return threadid() % MOST_THREADS
 
 
 cdef class Job:

@@ -1,0 +1,251 @@
+# What each character becomes once it is lowercased, stripped of accents and classed.
+#
+# The answers are Python's own, asked for a page at a time when a document first needs
+# them. Every character that separates tokens becomes a space.
+
+cdef enum:
+    PAGE = 128
+    CAPITAL_SIGMA = 0x3A3
+    FINAL_SIGMA = 0x3C2
+    # No UTF-8 holds this byte. It goes before white space that must stay as it is.
+    WHITE = 0xFF
+    # An entry's low half holds up to four bytes, and its high half their number and
+    # these flags. For more bytes, the low half is a place in the list of expansions.
+    LENGTH = 0xFF
+    PLAIN = 0x100
+    KNOWN = 0x200
+    CASED = 0x400
+    CASE_IGNORABLE = 0x800
+    # Python's longest expansion has 33 bytes, and about 2,000 have more than four.
+    EXPANSION_BYTES = 48
+    MOST_EXPANSIONS = 1 << 15
+
+
+cdef struct Buffer:
+    char* data
+    Py_ssize_t capacity
+
+
+cdef inline int make_room(Buffer* buffer, Py_ssize_t n_bytes) noexcept nogil:
+    if n_bytes > buffer.capacity and reserve(
+        <void**>&buffer.data, &buffer.capacity, n_bytes
+    ):
+        return NO_MEMORY
+    return 0
+
+
+@cython.final
+cdef class Characters:
+    cdef Analyzer analyzer
+    cdef bint lowercase
+    cdef object strip_accents, unicodedata
+    # Zero until known; the system maps only the parts that are written.
+    cdef uint64_t* entries
+    cdef char* expansions
+    cdef Py_ssize_t n_expansions
+    # The first byte of each ASCII character's entry.
+    cdef char ascii[256]
+
+    def __cinit__(self, int analyzer, bint lowercase, strip_accents):
+        import unicodedata
+
+        self.analyzer, self.lowercase = <Analyzer>analyzer, lowercase
+        self.strip_accents, self.unicodedata = strip_accents, unicodedata
+        self.entries = <uint64_t*>calloc(0x110000, sizeof(uint64_t))
+        self.expansions = <char*>malloc(MOST_EXPANSIONS * EXPANSION_BYTES)
+        if self.entries == NULL or self.expansions == NULL:
+            raise MemoryError
+        self.learn_page(0)
+        cdef int point
+        for point in range(128):
+            self.ascii[point] = <char>self.entries[point]
+
+    def __dealloc__(self):
+        free(self.entries)
+        free(self.expansions)
+
+    cdef bytes translate(self, str text):
+        if self.lowercase:
+            text = text.lower()
+        if self.strip_accents:
+            text = self.unicodedata.normalize("NFKD", text)
+        translation = b""
+        for character in text:
+            if self.strip_accents == "ascii" and character > "\x7f":
+                continue
+            if self.strip_accents and self.unicodedata.combining(character):
+                continue
+            if character.isspace() and character != " " and self.analyzer == CHAR:
+                translation += b"\xff"
+            elif character.isspace() or (
+                self.analyzer == WORD and not character.isalnum() and character != "_"
+            ):
+                character = " "
+            translation += (<str>character).encode("utf-8", "surrogatepass")
+        return translation
+
+    cdef int learn_page(self, uint32_t point) except -1:
+        cdef uint64_t low, high
+        cdef bytes translation
+        cdef str character
+        for point in range(point - point % PAGE, point - point % PAGE + PAGE):
+            character = chr(point)
+            translation = self.translate(character)
+            low, high = 0, KNOWN | len(translation)
+            # Python shows these two properties only in how it lowercases a sigma.
+            if (character + "Σ").lower().endswith("ς"):
+                high |= CASED
+            elif ("A" + character + "Σ").lower().endswith("ς"):
+                high |= CASE_IGNORABLE
+            if len(translation) <= 4:
+                memcpy(&low, <const char*>translation, len(translation))
+                high |= 0 if self.lowercase and point == CAPITAL_SIGMA else PLAIN
+            else:
+                low = self.keep_expansion(translation)
+            self.entries[point] = high << 32 | low
+        return 0
+
+    cdef Py_ssize_t keep_expansion(self, bytes translation) except -1:
+        cdef Py_ssize_t place
+        with cython.critical_section(self):
+            place = self.n_expansions * EXPANSION_BYTES
+            self.n_expansions += 1
+        if self.n_expansions > MOST_EXPANSIONS or len(translation) > EXPANSION_BYTES:
+            raise MemoryError
+        memcpy(self.expansions + place, <const char*>translation, len(translation))
+        return place
+
+    cdef uint64_t entry(self, uint32_t point) noexcept nogil:
+        """Return a character's entry, or 0 when memory runs out."""
+        if not self.entries[point]:
+            with gil:
+                try:
+                    if not self.entries[point]:
+                        self.learn_page(point)
+                except MemoryError:
+                    pass
+        return self.entries[point]
+
+    cdef bint meets_cased(self, const Text* text, Py_ssize_t at, int step) noexcept nogil:
+        cdef uint64_t flags = CASE_IGNORABLE
+        while flags & CASE_IGNORABLE and 0 <= at + step < text.length:
+            at += step
+            flags = self.entry(code_point_at(text, at)) >> 32
+        return flags & CASED != 0
+
+    cdef Py_ssize_t write_rare(
+        self, const Text* text, Py_ssize_t at, Buffer* out, Py_ssize_t size
+    ) noexcept nogil:
+        """Append a character that is not PLAIN; return the size, or -1."""
+        cdef uint32_t point = code_point_at(text, at)
+        if point == CAPITAL_SIGMA and self.lowercase:
+            if self.meets_cased(text, at, -1) and not self.meets_cased(text, at, 1):
+                point = FINAL_SIGMA
+        cdef uint64_t entry = self.entry(point)
+        cdef Py_ssize_t length = entry >> 32 & LENGTH
+        if not entry or make_room(out, size + length + 4 * (text.length - at) + SLACK):
+            return -1
+        if length > 4:
+            memcpy(out.data + size, self.expansions + <uint32_t>entry, length)
+        else:
+            memcpy(out.data + size, &entry, 4)
+        return size + length
+
+    cdef inline Py_ssize_t write_points(
+        self, Text text, int width, Buffer* out
+    ) noexcept nogil:
+        cdef const uint64_t* entries = self.entries
+        cdef char* data = out.data
+        cdef Py_ssize_t at, size = 1
+        cdef uint64_t entry
+        cdef Text fixed = Text(text.data, text.length, width, False)
+        for at in range(fixed.length):
+            entry = entries[code_point_at(&fixed, at)]
+            if entry >> 32 & PLAIN:
+                memcpy(data + size, &entry, 4)
+                size += entry >> 32 & LENGTH
+            else:
+                size = self.write_rare(&text, at, out, size)
+                data = out.data
+                if size < 0:
+                    break
+        return size
+
+    cdef inline bint write_ascii(self, Text text, char* out) noexcept nogil:
+        """Translate byte for byte; return whether that was right."""
+        cdef const uint8_t* data = <const uint8_t*>text.data
+        cdef const char* table = self.ascii
+        cdef uint8_t seen = 0
+        cdef Py_ssize_t at
+        for at in range(text.length):
+            seen |= data[at] | table[data[at]]
+            out[at] = table[data[at]]
+        return seen < 0x80
+
+    cdef int normalize(
+        self, Text text, Buffer* out, Buffer* spare, Py_ssize_t* size
+    ) noexcept nogil:
+        """Write a space, the translated text and SLACK spaces, which ``size`` omits."""
+        if make_room(out, (4 if text.width else 1) * text.length + SLACK + 1):
+            return NO_MEMORY
+        if not text.width and self.write_ascii(text, out.data + 1):
+            size[0] = text.length + 1
+        else:
+            if not text.width:
+                if make_room(spare, 4 * text.length):
+                    return NO_MEMORY
+                text.length = decode(text, <uint32_t*>spare.data)
+                if text.length < 0:
+                    return MALFORMED
+                text.data, text.width = spare.data, 4
+                if make_room(out, 4 * text.length + SLACK + 1):
+                    return NO_MEMORY
+            if text.width == 1:
+                size[0] = self.write_points(text, 1, out)
+            elif text.width == 2:
+                size[0] = self.write_points(text, 2, out)
+            else:
+                size[0] = self.write_points(text, 4, out)
+            if size[0] < 0:
+                return NO_MEMORY
+        out.data[0] = SPACE
+        memset(out.data + size[0], SPACE, SLACK)
+        return 0
+
+
+cdef inline int utf8_width(uint8_t lead) noexcept nogil:
+    return 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
+
+
+cdef Py_ssize_t decode(Text text, uint32_t* points) noexcept nogil:
+    """Write the code points of UTF-8; return their number, or -1 if it is broken."""
+    cdef const uint8_t* data = <const uint8_t*>text.data
+    cdef Py_ssize_t at = 0, count = 0, stop
+    cdef uint32_t point
+    while at < text.length:
+        point = data[at]
+        at += 1
+        if point >= 0x80:
+            stop = at - 1 + utf8_width(point)
+            if point < 0xC2 or point > 0xF4 or stop > text.length:
+                return -1
+            point &= 0x3F >> (stop - at)
+            while at < stop:
+                if data[at] >> 6 != 2:
+                    return -1
+                point = point << 6 | data[at] & 63
+                at += 1
+        points[count] = point
+        count += 1
+    return count
+
+
+cdef dict CHARACTERS = {}
+
+
+cdef Characters characters_for(Analyzer analyzer, bint lowercase, strip_accents):
+    """Return the one table that all models with these settings share."""
+    settings = analyzer, lowercase, strip_accents
+    if settings not in CHARACTERS:
+        CHARACTERS.setdefault(settings, Characters(*settings))
+    return CHARACTERS[settings]

@@ -1,0 +1,274 @@
+# Learning from documents: threads tokenise pieces, whose new words then join the
+# vocabulary in order. Ids and sums are thus the same on any number of threads.
+
+cdef enum:
+    PIECE_NANOSECONDS = 100_000
+    LONGEST_WAVE = 512
+
+
+cdef struct Piece:
+    Py_ssize_t start
+    Py_ssize_t stop
+    # For each document, the number of its tokens and then their ids.
+    Ids ids
+    Table new_words
+
+
+@cython.final
+cdef class Counter(Job):
+    """Counts documents a batch at a time: call ``read`` and ``add`` until ``done``.
+
+    Between the two, the caller makes room for the words that the vocabulary gained.
+    A document of weight 0 does not exist.
+    """
+
+    cdef Tokenizer tokenizer
+    cdef Documents documents
+    cdef Dictionary vocabulary
+    cdef Workspaces workspaces
+    cdef cnp.ndarray code_array, weight_array
+    cdef const int32_t* codes
+    cdef const double* weights
+    cdef object n_threads
+    cdef Piece* pieces
+    cdef Py_ssize_t n_pieces, n_made, capacity, first_piece, wave, row
+    cdef readonly Py_ssize_t n_tokens
+    # While adding: the statistics, and how many tasks share the classes.
+    cdef bint adding, alone, binary
+    cdef double* counts
+    cdef double* document_counts
+    cdef Py_ssize_t pitch, n_words, n_slices
+
+    def __cinit__(
+        self,
+        Tokenizer tokenizer not None,
+        Documents documents not None,
+        Dictionary vocabulary not None,
+        codes,
+        weights,
+        n_threads,
+    ):
+        check_analyzer(tokenizer, documents)
+        self.tokenizer, self.documents = tokenizer, documents
+        self.vocabulary, self.n_threads = vocabulary, n_threads
+        self.workspaces = Workspaces.__new__(Workspaces)
+        self.code_array = one_a_row(codes, cnp.NPY_INT32, documents.n_rows)
+        self.codes = <const int32_t*>cnp.PyArray_DATA(self.code_array)
+        if weights is not None:
+            self.weight_array = one_a_row(weights, cnp.NPY_FLOAT64, documents.n_rows)
+            self.weights = <const double*>cnp.PyArray_DATA(self.weight_array)
+        self.wave = 1
+
+    def __dealloc__(self):
+        cdef Py_ssize_t at
+        for at in range(self.n_made):
+            free(self.pieces[at].ids.buffer.data)
+            close_table(&self.pieces[at].new_words)
+        free(self.pieces)
+
+    @property
+    def done(self):
+        return self.row == self.documents.n_rows
+
+    def read(self, Py_ssize_t most_tokens, Py_ssize_t tokens_per_word):
+        """Tokenise the next batch. It may be longer by so many tokens a known word."""
+        cdef Py_ssize_t at
+        cdef double nanoseconds
+        self.adding, self.n_pieces, self.n_tokens = False, 0, 0
+        while self.row < self.documents.n_rows and (
+            self.n_tokens < most_tokens + tokens_per_word * self.vocabulary.table.size
+        ):
+            self.first_piece = self.n_pieces
+            nanoseconds = self.cut_wave()
+            at = self.n_pieces - self.first_piece
+            self.alone = at == 1 or count_threads(self.n_threads) == 1
+            raise_problems(
+                self.run(at, nanoseconds, 0, 1 if self.alone else self.n_threads)
+            )
+            for at in range(self.first_piece, self.n_pieces):
+                self.adopt_words(&self.pieces[at])
+                self.n_tokens += self.pieces[at].ids.count
+            # Waves start short, so that common words are known before threads set out.
+            if self.wave < min(<int>LONGEST_WAVE, 16 * count_threads(self.n_threads)):
+                self.wave *= 2
+
+    cdef double cut_wave(self) except -1:
+        """Make the next pieces; return their cost."""
+        cdef double total = 0, cost, per_byte = self.tokenizer.cost()
+        cdef Piece* piece
+        while self.row < self.documents.n_rows and (
+            self.n_pieces < self.first_piece + self.wave
+        ):
+            if self.n_pieces == self.n_made:
+                if reserve(
+                    <void**>&self.pieces, &self.capacity, (self.n_made + 1) * sizeof(Piece)
+                ):
+                    raise MemoryError
+                memset(&self.pieces[self.n_made], 0, sizeof(Piece))
+                self.n_made += 1
+            piece = &self.pieces[self.n_pieces]
+            self.n_pieces += 1
+            piece.start, cost = self.row, 0
+            while self.row < self.documents.n_rows and cost < PIECE_NANOSECONDS:
+                cost += per_byte * self.documents.size_of(self.row)
+                self.row += 1
+            piece.stop = self.row
+            total += cost
+        return total
+
+    cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
+        if self.adding:
+            self.add_slice(task, <int32_t*>scratch)
+            return 0
+        return self.read_piece(&self.pieces[self.first_piece + task])
+
+    cdef inline double weight_of(self, Py_ssize_t row) noexcept nogil:
+        return self.weights[row] if self.weights else 1
+
+    cdef int read_piece(self, Piece* shared) noexcept nogil:
+        # A copy, since neighbouring pieces share cache lines.
+        cdef Piece piece = shared[0]
+        cdef Workspace* work = self.workspaces.own()
+        cdef Sink sink = Sink(&self.vocabulary.table, &self.vocabulary.table, &piece.ids)
+        cdef Py_ssize_t row, head
+        cdef int problems = NO_MEMORY if work == NULL else 0
+        if not self.alone:
+            sink.new_words = &piece.new_words
+            problems |= NO_MEMORY if open_table(sink.new_words) else 0
+        piece.ids.count = 0
+        for row in range(piece.start, piece.stop):
+            head = piece.ids.count
+            piece.ids.count += 1
+            problems |= make_room(&piece.ids.buffer, 4 * piece.ids.count)
+            if not problems and self.weight_of(row) > 0:
+                problems = self.tokenizer.tokenize(self.documents, row, work, sink)
+            if problems or piece.ids.count - head > INT32_MAX:
+                problems = problems or NO_MEMORY
+                break
+            (<int32_t*>piece.ids.buffer.data)[head] = piece.ids.count - head - 1
+        shared[0] = piece
+        return problems
+
+    cdef int adopt_words(self, Piece* piece) except -1:
+        """Move a piece's new words to the vocabulary, and correct their ids."""
+        cdef Table* vocabulary = &self.vocabulary.table
+        cdef Table* new_words = &piece.new_words
+        cdef int32_t* ids = <int32_t*>piece.ids.buffer.data
+        # The slots have done their job, and outnumber the words.
+        cdef int32_t* numbers = <int32_t*>new_words.slots
+        cdef Py_ssize_t at
+        if new_words.size:
+            for at in range(new_words.size):
+                if at + 8 < new_words.size:
+                    fetch(
+                        &vocabulary.slots[key_of(new_words, at + 8).hash & vocabulary.mask]
+                    )
+                numbers[at] = insert(vocabulary, key_of(new_words, at))
+                if numbers[at] < 0:
+                    raise_problems(NO_MEMORY)
+            for at in range(piece.ids.count):
+                if ids[at] < 0:
+                    ids[at] = numbers[~ids[at]]
+        close_table(new_words)
+        memset(new_words, 0, sizeof(Table))
+        return 0
+
+    def add(self, cnp.ndarray counts not None, cnp.ndarray document_counts not None, bint binary):
+        """Add the batch to (classes, words) counts and to each word's documents.
+
+        With ``binary``, a word counts once a document. Ctrl-C cannot leave it half done.
+        """
+        cdef Py_ssize_t row
+        self.n_words = self.vocabulary.table.size
+        self.counts = writeable(counts, 2, self.n_words)
+        self.document_counts = writeable(document_counts, 1, self.n_words)
+        if not self.n_pieces:
+            return
+        for row in range(self.pieces[0].start, self.row):
+            if not 0 <= self.codes[row] < counts.shape[0]:
+                raise ValueError("A class code is out of range.")
+        self.adding, self.binary = True, binary
+        self.pitch = counts.strides[0] // 8
+        self.n_slices = 1
+        if self.n_pieces > 1:
+            self.n_slices = min(counts.shape[0], max(1, count_threads(self.n_threads) - 1))
+        row = self.n_slices + 1
+        self.run(row, 2.0 * self.n_tokens, 4 * self.n_words, self.n_threads, row)
+
+    cdef void add_slice(self, Py_ssize_t task, int32_t* last_seen) noexcept nogil:
+        """Count the words of some classes or, in the last task, the words' documents."""
+        cdef bint by_class = task < self.n_slices
+        cdef bint once = self.binary or not by_class
+        cdef bint cleared = once and self.n_tokens > self.n_words // 8
+        cdef Py_ssize_t piece, row, at, count
+        cdef const int32_t* ids
+        cdef double* counts = self.document_counts
+        cdef double weight = 1
+        cdef int32_t stamp = 0, word
+        cdef double gains[2]
+        if cleared:
+            memset(last_seen, 0, 4 * self.n_words)
+        gains[0] = 0
+        for piece in range(self.n_pieces):
+            ids = <const int32_t*>self.pieces[piece].ids.buffer.data
+            for row in range(self.pieces[piece].start, self.pieces[piece].stop):
+                count, ids = ids[0], ids + 1
+                if by_class:
+                    counts = self.counts + self.codes[row] * self.pitch
+                    weight = self.weight_of(row)
+                if by_class and self.codes[row] % self.n_slices != task:
+                    pass
+                elif once:
+                    stamp, gains[1] = stamp + 1, weight
+                    for at in range(0 if cleared else count):
+                        last_seen[ids[at]] = 0
+                    for at in range(count):
+                        word = ids[at]
+                        counts[word] += gains[last_seen[word] != stamp]
+                        last_seen[word] = stamp
+                else:
+                    for at in range(count):
+                        counts[ids[at]] += weight
+                ids += count
+
+    def words(self):
+        """Return the distinct ids in the batch."""
+        cdef cnp.npy_intp n_words = 0
+        cdef Py_ssize_t piece, _
+        cdef const int32_t* ids
+        cdef cnp.ndarray words = np.empty(self.n_tokens + 1, np.int32)
+        cdef int32_t* out = <int32_t*>cnp.PyArray_DATA(words)
+        for piece in range(self.n_pieces):
+            ids = <const int32_t*>self.pieces[piece].ids.buffer.data
+            for _ in range(self.pieces[piece].stop - self.pieces[piece].start):
+                memcpy(out + n_words, ids + 1, 4 * ids[0])
+                n_words += ids[0]
+                ids += ids[0] + 1
+        cdef Workspace* work = self.workspaces.own()
+        if work != NULL:
+            n_words = tally(out, n_words, self.vocabulary.table.size, work)
+        if work == NULL or n_words < 0:
+            raise MemoryError
+        return words[:n_words]
+
+
+cdef cnp.ndarray one_a_row(values, int type_number, Py_ssize_t n_rows):
+    cdef cnp.ndarray array = cnp.PyArray_FROMANY(
+        values, type_number, 1, 1, cnp.NPY_ARRAY_IN_ARRAY
+    )
+    if array.shape[0] != n_rows:
+        raise ValueError(f"Expected {n_rows} values, got {array.shape[0]}.")
+    return array
+
+
+cdef double* writeable(cnp.ndarray array, int ndim, Py_ssize_t n_words) except? NULL:
+    """Return the data of float64 counts with a contiguous line for ``n_words``."""
+    if not (
+        array.ndim == ndim
+        and cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT64
+        and cnp.PyArray_ISBEHAVED(array)
+        and array.shape[ndim - 1] >= n_words
+        and (array.strides[ndim - 1] == 8 or n_words <= 1)
+    ):
+        raise ValueError("The counts do not fit the vocabulary.")
+    return <double*>cnp.PyArray_DATA(array)

@@ -1,0 +1,266 @@
+"""Raw text to token ids: counted when learning, and read as sparse rows to predict."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.object cimport PyObject
+from libc.math cimport isnan
+from libc.stdint cimport (
+    INT32_MAX,
+    UINT32_MAX,
+    int32_t,
+    int64_t,
+    uint8_t,
+    uint32_t,
+    uint64_t,
+)
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memcpy, memset
+
+from fastnb._kernels.dictionary cimport (
+    Dictionary,
+    Key,
+    Table,
+    close_table,
+    find,
+    insert,
+    key_of,
+    make_key,
+    open_table,
+    reserve,
+    word_at,
+)
+from fastnb._kernels.jobs cimport MOST_THREADS, Job, count_threads, thread_number
+from fastnb._kernels.rows cimport MALFORMED, NO_MEMORY, Entries, Reading, Rows
+from fastnb._kernels.strings cimport (
+    Strings,
+    Text,
+    code_point_at,
+    is_missing,
+    is_str,
+    put_utf8,
+    read_strings,
+)
+
+import numpy as np
+
+cnp.import_array()
+
+
+cdef extern from "bits.h" nogil:
+    int lowest_bit(uint64_t word)
+    void fetch(const void* address)
+
+
+cdef enum Analyzer:
+    WORD
+    CHAR
+    CHAR_WB
+
+
+cdef enum:
+    SPACE = 32
+    # Bytes after a text that may be read: a block of find_words, and a padded key.
+    SLACK = 80
+    # The longest document.
+    MOST_BYTES = 1 << 30
+    # What a document costs besides its text, in bytes of text.
+    OVERHEAD = 16
+
+
+ANALYZERS = ("word", "char", "char_wb")
+
+
+cdef raise_problems(int problems):
+    if problems & MALFORMED:
+        raise ValueError("X is malformed: its Arrow offsets or its UTF-8 are broken.")
+    if problems:
+        raise MemoryError("Cannot allocate room for the tokens of X.")
+
+
+@cython.final
+cdef class Documents:
+    """A view of a column of strings, or of a list of lists of tokens."""
+
+    cdef Strings strings
+    cdef readonly Py_ssize_t n_rows
+    # Roughly the bytes of text, to estimate work from.
+    cdef Py_ssize_t size
+    # With lists, ``strings`` holds their tokens end to end, and each starts here.
+    cdef cnp.ndarray start_array
+    cdef const int64_t* token_starts
+
+    def __cinit__(self, column, bint tokenized=False):
+        cdef Py_ssize_t row, size
+        if tokenized:
+            self.flatten(column)
+        else:
+            self.strings = read_strings(column)
+            self.n_rows = self.strings.n_rows
+        for row in range(self.n_rows):
+            size = self.size_of(row)
+            if size > MOST_BYTES + OVERHEAD:
+                raise ValueError(f"Document {row} is over the limit of 1 GiB. Split it.")
+            self.size += size
+
+    cdef flatten(self, column):
+        cdef list documents = list(column), tokens = []
+        cdef Py_ssize_t row, at
+        self.n_rows = len(documents)
+        self.start_array = np.zeros(self.n_rows + 1, np.int64)
+        cdef int64_t* starts = <int64_t*>cnp.PyArray_DATA(self.start_array)
+        for row, document in enumerate(documents):
+            if isinstance(document, (list, tuple, np.ndarray)):
+                tokens.extend(document)
+            elif not is_missing(document):
+                raise TypeError(
+                    f"Expected a list of tokens in row {row}, as in the other rows, "
+                    f"not {type(document).__name__}."
+                )
+            starts[row + 1] = len(tokens)
+            for at in range(starts[row], starts[row + 1]):
+                if not is_str(<PyObject*>tokens[at]):
+                    raise TypeError(
+                        f"Tokens must be str, but row {row} holds "
+                        f"{type(tokens[at]).__name__}."
+                    )
+        self.strings, self.token_starts = read_strings(tokens), starts
+
+    cdef inline Py_ssize_t size_of(self, Py_ssize_t row) except -1:
+        cdef Text text
+        if self.token_starts != NULL:
+            return OVERHEAD + 6 * (self.token_starts[row + 1] - self.token_starts[row])
+        if self.strings.read(row, 1, &text):
+            raise_problems(MALFORMED)
+        return OVERHEAD + text.length
+
+
+include "characters.pxi"
+include "tokenizer.pxi"
+
+
+cdef check_analyzer(Tokenizer tokenizer, Documents documents):
+    if documents.token_starts != NULL and tokenizer.analyzer != WORD:
+        raise ValueError("Lists of tokens need analyzer='word'; pass strings instead.")
+
+
+@cython.final
+cdef class Workspaces:
+    """Buffers for each thread of one call. Unlike scratch, they grow with a document."""
+
+    cdef Workspace* by_thread[MOST_THREADS]
+
+    def __dealloc__(self):
+        cdef int thread
+        for thread in range(MOST_THREADS):
+            if self.by_thread[thread] != NULL:
+                release(self.by_thread[thread])
+                free(self.by_thread[thread])
+
+    cdef inline Workspace* own(self) noexcept nogil:
+        """Return this thread's buffers, or NULL when memory runs out."""
+        cdef int thread = thread_number()
+        if self.by_thread[thread] == NULL:
+            # The padding keeps two threads off one cache line.
+            self.by_thread[thread] = <Workspace*>calloc(1, sizeof(Workspace) + 128)
+        return self.by_thread[thread]
+
+
+cdef Py_ssize_t tally(
+    int32_t* ids, Py_ssize_t count, Py_ssize_t n_words, Workspace* work
+) noexcept nogil:
+    """Keep each id once, with its repeats in ``work.values``; return how many, or -1."""
+    if make_room(&work.tallies, 8 * n_words) or make_room(
+        &work.values, 8 * (min(count, n_words) + 1)
+    ):
+        return -1
+    cdef int64_t* tallies = <int64_t*>work.tallies.data
+    cdef double* values = <double*>work.values.data
+    cdef Py_ssize_t at, kept = 0
+    cdef int32_t word
+    for at in range(count):
+        tallies[ids[at]] = 0
+    for at in range(count):
+        tallies[ids[at]] += 1
+    for at in range(count):
+        word = ids[at]
+        ids[kept], values[kept] = word, tallies[word]
+        kept += tallies[word] != 0
+        tallies[word] = 0
+    return kept
+
+
+include "counting.pxi"
+
+
+@cython.final
+cdef class TokenRows(Rows):
+    """Documents as sparse rows of counts, tokenised as they are read. For one call.
+
+    A word is left out if its id is not below ``n_columns``, or if its
+    ``document_counts`` is below ``min_documents``.
+    """
+
+    cdef Tokenizer tokenizer
+    cdef Documents documents
+    cdef Dictionary vocabulary
+    cdef Workspaces workspaces
+    cdef cnp.ndarray count_array
+    cdef const double* document_counts
+    cdef double min_documents
+
+    def __cinit__(
+        self,
+        Tokenizer tokenizer not None,
+        Documents documents not None,
+        Dictionary vocabulary not None,
+        cnp.ndarray document_counts not None,
+        double min_documents,
+    ):
+        check_analyzer(tokenizer, documents)
+        self.tokenizer, self.documents, self.vocabulary = tokenizer, documents, vocabulary
+        self.workspaces = Workspaces.__new__(Workspaces)
+        self.n_rows, self.n_columns = documents.n_rows, cnp.PyArray_SIZE(document_counts)
+        self.count_array = one_a_row(document_counts, cnp.NPY_FLOAT64, self.n_columns)
+        self.document_counts = <const double*>cnp.PyArray_DATA(self.count_array)
+        self.min_documents = min_documents
+        self.sparse, self.dtype = True, self.count_array.descr
+        self.n_values = <Py_ssize_t>(documents.size * tokenizer.cost())
+
+    cdef int read_entries(
+        self, Py_ssize_t row, const Reading* how, Entries* entries, char* scratch
+    ) noexcept nogil:
+        cdef Workspace* work = self.workspaces.own()
+        if work == NULL:
+            return NO_MEMORY
+        work.ids.count = 0
+        cdef int problems = self.tokenizer.tokenize(
+            self.documents, row, work, Sink(&self.vocabulary.table, NULL, &work.ids)
+        )
+        if problems:
+            return problems
+        cdef int32_t* ids = <int32_t*>work.ids.buffer.data
+        cdef Py_ssize_t at, count = work.ids.count
+        if self.min_documents > 1 or self.vocabulary.table.size > self.n_columns:
+            count = self.keep_common(ids, count)
+        cdef bint tallied = how.unique or count > self.n_columns
+        if tallied:
+            count = tally(ids, count, self.n_columns, work)
+        if count < 0 or make_room(&work.values, 8 * count):
+            return NO_MEMORY
+        cdef double* values = <double*>work.values.data
+        if not tallied:
+            for at in range(count):
+                values[at] = 1
+        if not isnan(how.threshold):
+            for at in range(count):
+                values[at] = values[at] > how.threshold
+        entries[0] = Entries(ids, values, count)
+        return 0
+
+    cdef Py_ssize_t keep_common(self, int32_t* ids, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t at, kept = 0
+        for at in range(count):
+            ids[kept] = ids[at]
+            if ids[at] < self.n_columns:
+                kept += self.document_counts[ids[at]] >= self.min_documents
+        return kept

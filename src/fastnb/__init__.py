@@ -7,6 +7,7 @@ from fastnb._estimators.complement import ComplementNB
 from fastnb._estimators.gaussian import GaussianNB
 from fastnb._estimators.multinomial import MultinomialNB
 from fastnb._estimators.naive_bayes import NaiveBayes
+from fastnb._estimators.text import TextNB
 from fastnb._workflows.conversion import from_sklearn
 from fastnb._workflows.formula import naive_bayes
 
@@ -19,6 +20,7 @@ __all__ = [
     "GaussianNB",
     "MultinomialNB",
     "NaiveBayes",
+    "TextNB",
     "from_sklearn",
     "naive_bayes",
     "show_config",

@@ -126,7 +126,9 @@ cdef class Characters:
                     pass
         return self.entries[point]
 
-    cdef bint meets_cased(self, const Text* text, Py_ssize_t at, int step) noexcept nogil:
+    cdef bint meets_cased(
+        self, const Text* text, Py_ssize_t at, int step
+    ) noexcept nogil:
         cdef uint64_t flags = CASE_IGNORABLE
         while flags & CASE_IGNORABLE and 0 <= at + step < text.length:
             at += step

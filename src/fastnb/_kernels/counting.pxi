@@ -14,6 +14,33 @@ cdef struct Piece:
     Table new_words
 
 
+cdef struct Seen:
+    # The last document to hold each word. For a few tokens, it is not cleared whole.
+    int32_t* last
+    int32_t document
+    bint cleared
+
+
+cdef inline Py_ssize_t add_once(
+    const int32_t* ids, Py_ssize_t count, double weight, double* cells, Seen* seen
+) noexcept nogil:
+    """Add the weight to each distinct word of a document; return their number."""
+    cdef int32_t* last = seen.last
+    cdef int32_t word, document = seen.document + 1
+    cdef Py_ssize_t at, first, distinct = 0
+    cdef double gains[2]
+    gains[0], gains[1], seen.document = 0, weight, document
+    for at in range(0 if seen.cleared else count):
+        last[ids[at]] = 0
+    for at in range(count):
+        word = ids[at]
+        first = last[word] != document
+        cells[word] += gains[first]
+        distinct += first
+        last[word] = document
+    return distinct
+
+
 @cython.final
 cdef class Counter(Job):
     """Counts documents a batch at a time: call ``read`` and ``add`` until ``done``.
@@ -35,7 +62,9 @@ cdef class Counter(Job):
     cdef readonly Py_ssize_t n_tokens
     # While adding: the statistics, and how many tasks share the classes.
     cdef bint adding, alone, binary
-    cdef double* counts
+    cdef double* class_count
+    cdef double* cells
+    cdef double* totals
     cdef double* document_counts
     cdef Py_ssize_t pitch, n_words, n_slices
 
@@ -52,10 +81,10 @@ cdef class Counter(Job):
         self.tokenizer, self.documents = tokenizer, documents
         self.vocabulary, self.n_threads = vocabulary, n_threads
         self.workspaces = Workspaces.__new__(Workspaces)
-        self.code_array = one_a_row(codes, cnp.NPY_INT32, documents.n_rows)
+        self.code_array = vector_of(codes, cnp.NPY_INT32, documents.n_rows)
         self.codes = <const int32_t*>cnp.PyArray_DATA(self.code_array)
         if weights is not None:
-            self.weight_array = one_a_row(weights, cnp.NPY_FLOAT64, documents.n_rows)
+            self.weight_array = vector_of(weights, cnp.NPY_FLOAT64, documents.n_rows)
             self.weights = <const double*>cnp.PyArray_DATA(self.weight_array)
         self.wave = 1
 
@@ -95,14 +124,14 @@ cdef class Counter(Job):
     cdef double cut_wave(self) except -1:
         """Make the next pieces; return their cost."""
         cdef double total = 0, cost, per_byte = self.tokenizer.cost()
+        cdef Py_ssize_t needed
         cdef Piece* piece
         while self.row < self.documents.n_rows and (
             self.n_pieces < self.first_piece + self.wave
         ):
             if self.n_pieces == self.n_made:
-                if reserve(
-                    <void**>&self.pieces, &self.capacity, (self.n_made + 1) * sizeof(Piece)
-                ):
+                needed = (self.n_made + 1) * sizeof(Piece)
+                if reserve(<void**>&self.pieces, &self.capacity, needed):
                     raise MemoryError
                 memset(&self.pieces[self.n_made], 0, sizeof(Piece))
                 self.n_made += 1
@@ -129,7 +158,8 @@ cdef class Counter(Job):
         # A copy, since neighbouring pieces share cache lines.
         cdef Piece piece = shared[0]
         cdef Workspace* work = self.workspaces.own()
-        cdef Sink sink = Sink(&self.vocabulary.table, &self.vocabulary.table, &piece.ids)
+        cdef Table* vocabulary = &self.vocabulary.table
+        cdef Sink sink = Sink(vocabulary, vocabulary, &piece.ids)
         cdef Py_ssize_t row, head
         cdef int problems = NO_MEMORY if work == NULL else 0
         if not self.alone:
@@ -160,9 +190,7 @@ cdef class Counter(Job):
         if new_words.size:
             for at in range(new_words.size):
                 if at + 8 < new_words.size:
-                    fetch(
-                        &vocabulary.slots[key_of(new_words, at + 8).hash & vocabulary.mask]
-                    )
+                    fetch(first_slot(vocabulary, key_of(new_words, at + 8)))
                 numbers[at] = insert(vocabulary, key_of(new_words, at))
                 if numbers[at] < 0:
                     raise_problems(NO_MEMORY)
@@ -173,62 +201,60 @@ cdef class Counter(Job):
         memset(new_words, 0, sizeof(Table))
         return 0
 
-    def add(self, cnp.ndarray counts not None, cnp.ndarray document_counts not None, bint binary):
-        """Add the batch to (classes, words) counts and to each word's documents.
+    def add(self, class_count, cells, totals, document_counts, bint binary):
+        """Add the batch to a ``Counts``'s arrays and to each word's documents.
 
-        With ``binary``, a word counts once a document. Ctrl-C cannot leave it half done.
+        With ``binary``, a word counts once a document. Returns the number of documents;
+        if it raises, nothing has changed.
         """
-        cdef Py_ssize_t row
+        cdef Py_ssize_t row, n_documents = 0, n_classes = len(cells)
         self.n_words = self.vocabulary.table.size
-        self.counts = writeable(counts, 2, self.n_words)
+        self.class_count = writeable(class_count, 1, n_classes)
+        self.cells = writeable(cells, 2, self.n_words)
+        self.totals = writeable(totals, 1, n_classes)
         self.document_counts = writeable(document_counts, 1, self.n_words)
         if not self.n_pieces:
-            return
+            return 0
         for row in range(self.pieces[0].start, self.row):
-            if not 0 <= self.codes[row] < counts.shape[0]:
+            if not 0 <= self.codes[row] < n_classes:
                 raise ValueError("A class code is out of range.")
+            n_documents += self.weight_of(row) > 0
         self.adding, self.binary = True, binary
-        self.pitch = counts.strides[0] // 8
+        self.pitch = cnp.PyArray_STRIDE(cells, 0) // 8
         self.n_slices = 1
         if self.n_pieces > 1:
-            self.n_slices = min(counts.shape[0], max(1, count_threads(self.n_threads) - 1))
-        row = self.n_slices + 1
-        self.run(row, 2.0 * self.n_tokens, 4 * self.n_words, self.n_threads, row)
+            self.n_slices = max(1, min(n_classes, count_threads(self.n_threads) - 1))
+        # As one wave, which Ctrl-C cannot cut short.
+        cdef Py_ssize_t wave = self.n_slices + 1
+        self.run(wave, 2.0 * self.n_tokens, 4 * self.n_words, self.n_threads, wave)
+        return n_documents
 
     cdef void add_slice(self, Py_ssize_t task, int32_t* last_seen) noexcept nogil:
-        """Count the words of some classes or, in the last task, the words' documents."""
+        """Count the words of some classes or, in the last task, their documents."""
         cdef bint by_class = task < self.n_slices
-        cdef bint once = self.binary or not by_class
-        cdef bint cleared = once and self.n_tokens > self.n_words // 8
-        cdef Py_ssize_t piece, row, at, count
+        cdef Seen seen = Seen(last_seen, 0, self.n_tokens > self.n_words // 8)
+        cdef Py_ssize_t piece, row, at, count, code, counted
         cdef const int32_t* ids
-        cdef double* counts = self.document_counts
-        cdef double weight = 1
-        cdef int32_t stamp = 0, word
-        cdef double gains[2]
-        if cleared:
+        cdef double* cells
+        cdef double weight
+        if seen.cleared and (self.binary or not by_class):
             memset(last_seen, 0, 4 * self.n_words)
-        gains[0] = 0
         for piece in range(self.n_pieces):
             ids = <const int32_t*>self.pieces[piece].ids.buffer.data
             for row in range(self.pieces[piece].start, self.pieces[piece].stop):
-                count, ids = ids[0], ids + 1
-                if by_class:
-                    counts = self.counts + self.codes[row] * self.pitch
-                    weight = self.weight_of(row)
-                if by_class and self.codes[row] % self.n_slices != task:
-                    pass
-                elif once:
-                    stamp, gains[1] = stamp + 1, weight
-                    for at in range(0 if cleared else count):
-                        last_seen[ids[at]] = 0
-                    for at in range(count):
-                        word = ids[at]
-                        counts[word] += gains[last_seen[word] != stamp]
-                        last_seen[word] = stamp
-                else:
-                    for at in range(count):
-                        counts[ids[at]] += weight
+                count, ids, code = ids[0], ids + 1, self.codes[row]
+                if not by_class:
+                    add_once(ids, count, 1, self.document_counts, &seen)
+                elif code % self.n_slices == task:
+                    cells, weight = self.cells + code * self.pitch, self.weight_of(row)
+                    counted = count
+                    if self.binary:
+                        counted = add_once(ids, count, weight, cells, &seen)
+                    else:
+                        for at in range(count):
+                            cells[ids[at]] += weight
+                    self.class_count[code] += weight
+                    self.totals[code] += weight * counted
                 ids += count
 
     def words(self):
@@ -252,7 +278,7 @@ cdef class Counter(Job):
         return words[:n_words]
 
 
-cdef cnp.ndarray one_a_row(values, int type_number, Py_ssize_t n_rows):
+cdef cnp.ndarray vector_of(values, int type_number, Py_ssize_t n_rows):
     cdef cnp.ndarray array = cnp.PyArray_FROMANY(
         values, type_number, 1, 1, cnp.NPY_ARRAY_IN_ARRAY
     )
@@ -261,14 +287,15 @@ cdef cnp.ndarray one_a_row(values, int type_number, Py_ssize_t n_rows):
     return array
 
 
-cdef double* writeable(cnp.ndarray array, int ndim, Py_ssize_t n_words) except? NULL:
-    """Return the data of float64 counts with a contiguous line for ``n_words``."""
+cdef double* writeable(cnp.ndarray array, int ndim, Py_ssize_t length) except? NULL:
+    """Return the data of float64 counts in contiguous lines of at least ``length``."""
     if not (
-        array.ndim == ndim
+        array is not None
+        and array.ndim == ndim
         and cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT64
         and cnp.PyArray_ISBEHAVED(array)
-        and array.shape[ndim - 1] >= n_words
-        and (array.strides[ndim - 1] == 8 or n_words <= 1)
+        and array.shape[ndim - 1] >= length
+        and (array.strides[ndim - 1] == 8 or length <= 1)
     ):
         raise ValueError("The counts do not fit the vocabulary.")
     return <double*>cnp.PyArray_DATA(array)

@@ -19,6 +19,7 @@ from libc.string cimport memcpy, memset
 from fastnb._kernels.dictionary cimport (
     Dictionary,
     Key,
+    Slot,
     Table,
     close_table,
     find,
@@ -68,6 +69,7 @@ cdef enum:
 
 
 ANALYZERS = ("word", "char", "char_wb")
+cdef object FLOAT64 = np.dtype(np.float64)
 
 
 cdef raise_problems(int problems):
@@ -84,7 +86,7 @@ cdef class Documents:
     cdef Strings strings
     cdef readonly Py_ssize_t n_rows
     # Roughly the bytes of text, to estimate work from.
-    cdef Py_ssize_t size
+    cdef readonly Py_ssize_t size
     # With lists, ``strings`` holds their tokens end to end, and each starts here.
     cdef cnp.ndarray start_array
     cdef const int64_t* token_starts
@@ -99,7 +101,7 @@ cdef class Documents:
         for row in range(self.n_rows):
             size = self.size_of(row)
             if size > MOST_BYTES + OVERHEAD:
-                raise ValueError(f"Document {row} is over the limit of 1 GiB. Split it.")
+                raise ValueError(f"Document {row} is over the 1 GiB limit. Split it.")
             self.size += size
 
     cdef flatten(self, column):
@@ -145,7 +147,7 @@ cdef check_analyzer(Tokenizer tokenizer, Documents documents):
 
 @cython.final
 cdef class Workspaces:
-    """Buffers for each thread of one call. Unlike scratch, they grow with a document."""
+    """Each thread's buffers for one call. Unlike scratch, they grow as needed."""
 
     cdef Workspace* by_thread[MOST_THREADS]
 
@@ -168,7 +170,7 @@ cdef class Workspaces:
 cdef Py_ssize_t tally(
     int32_t* ids, Py_ssize_t count, Py_ssize_t n_words, Workspace* work
 ) noexcept nogil:
-    """Keep each id once, with its repeats in ``work.values``; return how many, or -1."""
+    """Keep each id once, with its repeats in the values; return how many, or -1."""
     if make_room(&work.tallies, 8 * n_words) or make_room(
         &work.values, 8 * (min(count, n_words) + 1)
     ):
@@ -196,34 +198,35 @@ include "counting.pxi"
 cdef class TokenRows(Rows):
     """Documents as sparse rows of counts, tokenised as they are read. For one call.
 
-    A word is left out if its id is not below ``n_columns``, or if its
-    ``document_counts`` is below ``min_documents``.
+    ``columns`` gives each word's column, or -1 to leave it out; by default, its id.
     """
 
     cdef Tokenizer tokenizer
     cdef Documents documents
     cdef Dictionary vocabulary
     cdef Workspaces workspaces
-    cdef cnp.ndarray count_array
-    cdef const double* document_counts
-    cdef double min_documents
+    cdef cnp.ndarray column_array
+    cdef const int32_t* columns
 
     def __cinit__(
         self,
         Tokenizer tokenizer not None,
         Documents documents not None,
         Dictionary vocabulary not None,
-        cnp.ndarray document_counts not None,
-        double min_documents,
+        columns,
+        Py_ssize_t n_columns,
     ):
         check_analyzer(tokenizer, documents)
-        self.tokenizer, self.documents, self.vocabulary = tokenizer, documents, vocabulary
+        self.tokenizer, self.documents = tokenizer, documents
+        self.vocabulary = vocabulary
         self.workspaces = Workspaces.__new__(Workspaces)
-        self.n_rows, self.n_columns = documents.n_rows, cnp.PyArray_SIZE(document_counts)
-        self.count_array = one_a_row(document_counts, cnp.NPY_FLOAT64, self.n_columns)
-        self.document_counts = <const double*>cnp.PyArray_DATA(self.count_array)
-        self.min_documents = min_documents
-        self.sparse, self.dtype = True, self.count_array.descr
+        if columns is not None:
+            self.column_array = vector_of(columns, cnp.NPY_INT32, vocabulary.table.size)
+            self.columns = <const int32_t*>cnp.PyArray_DATA(self.column_array)
+        elif n_columns != vocabulary.table.size:
+            raise ValueError("The vocabulary does not have a word for each column.")
+        self.n_rows, self.n_columns = documents.n_rows, n_columns
+        self.sparse, self.dtype = True, FLOAT64
         self.n_values = <Py_ssize_t>(documents.size * tokenizer.cost())
 
     cdef int read_entries(
@@ -240,8 +243,8 @@ cdef class TokenRows(Rows):
             return problems
         cdef int32_t* ids = <int32_t*>work.ids.buffer.data
         cdef Py_ssize_t at, count = work.ids.count
-        if self.min_documents > 1 or self.vocabulary.table.size > self.n_columns:
-            count = self.keep_common(ids, count)
+        if self.columns != NULL:
+            count = self.to_columns(ids, count)
         cdef bint tallied = how.unique or count > self.n_columns
         if tallied:
             count = tally(ids, count, self.n_columns, work)
@@ -257,10 +260,24 @@ cdef class TokenRows(Rows):
         entries[0] = Entries(ids, values, count)
         return 0
 
-    cdef Py_ssize_t keep_common(self, int32_t* ids, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t to_columns(self, int32_t* ids, Py_ssize_t count) noexcept nogil:
         cdef Py_ssize_t at, kept = 0
         for at in range(count):
-            ids[kept] = ids[at]
-            if ids[at] < self.n_columns:
-                kept += self.document_counts[ids[at]] >= self.min_documents
+            ids[kept] = self.columns[ids[at]]
+            kept += <size_t>ids[kept] < <size_t>self.n_columns
         return kept
+
+
+def take_batch(documents, Py_ssize_t size):
+    """Return the next documents of an iterator, about ``size`` characters of them."""
+    batch = []
+    for document in documents:
+        batch.append(document)
+        size -= 4 * OVERHEAD  # a Python object's header
+        if isinstance(document, str):
+            size -= len(document)
+        elif isinstance(document, (list, tuple, np.ndarray)):
+            size -= 4 * OVERHEAD * len(document)
+        if size <= 0:
+            break
+    return batch

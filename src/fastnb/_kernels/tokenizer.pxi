@@ -39,6 +39,10 @@ cdef struct Sink:
     Ids* ids
 
 
+cdef inline const Slot* first_slot(const Table* table, Key key) noexcept nogil:
+    return &table.slots[key.hash & table.mask]
+
+
 cdef inline int take(Sink sink, Key key, int32_t** out) noexcept nogil:
     cdef int32_t found = find(sink.vocabulary, key)
     if sink.new_words == NULL:
@@ -76,12 +80,12 @@ cdef int emit(
         taken = min(count, <Py_ssize_t>AHEAD)
         for at in range(taken):
             keys[at] = make_key(table, text + starts[0], ends[0] - starts[0], True)
-            fetch(&table.slots[keys[at].hash & table.mask])
+            fetch(first_slot(table, keys[at]))
             starts += step
             ends += step
         if table.mask > CACHED_SLOTS:
             for at in range(taken):
-                fetch(table.keys + table.slots[keys[at].hash & table.mask].number - 1)
+                fetch(table.keys + first_slot(table, keys[at]).number - 1)
         for at in range(taken):
             problems |= take(sink, keys[at], &out)
         count -= taken
@@ -100,7 +104,9 @@ cdef inline uint64_t not_spaces(const char* text) noexcept nogil:
     return bits
 
 
-cdef Py_ssize_t find_words(const char* text, Py_ssize_t size, Buffer* out) noexcept nogil:
+cdef Py_ssize_t find_words(
+    const char* text, Py_ssize_t size, Buffer* out
+) noexcept nogil:
     """Write the edges of the runs between spaces; return their number, or -1."""
     cdef Py_ssize_t block, count = 0
     cdef uint64_t bits, changes, carry = 0
@@ -167,7 +173,8 @@ cdef Py_ssize_t collapse_spaces(char* text, Py_ssize_t size) noexcept nogil:
     """Turn each run of white space into a space, unless it is one character."""
     cdef Py_ssize_t at = 0, kept = 0, start, run, last = 0
     while at < size:
-        if not (is_white(text[at]) & is_white(text[at + 1]) | (<uint8_t>text[at] == WHITE)):
+        run = is_white(text[at]) & is_white(text[at + 1])
+        if not run | (<uint8_t>text[at] == WHITE):
             text[kept] = text[at]
             kept += 1
             at += 1
@@ -240,7 +247,8 @@ cdef class Tokenizer:
             return NO_MEMORY
         if self.analyzer == CHAR_WB:
             return self.emit_within_words(work, n_words, sink)
-        n_words = drop_single_letters(work.text.data, <uint32_t*>work.edges.data, n_words)
+        cdef uint32_t* edges = <uint32_t*>work.edges.data
+        n_words = drop_single_letters(work.text.data, edges, n_words)
         return self.emit_words(work, size, n_words, sink)
 
     cdef int take_tokens(

@@ -1,0 +1,129 @@
+"""Views a corpus, however it is held, whole or in batches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastnb._inputs.labels import encode_labels
+from fastnb._inputs.weights import read_weights
+from fastnb._kernels.strings import is_missing
+from fastnb._kernels.text import Documents, take_batch
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    # Documents, the sorted classes, and each document's class code and weight.
+    Batch = tuple[Documents, NDArray[Any], NDArray[np.int32], NDArray[Any] | None]
+
+BATCH_CHARACTERS = 4 << 20
+_COLUMN_METHODS = "__array__", "__arrow_c_array__", "__arrow_c_stream__"
+_BYTES = bytes, bytearray, memoryview
+
+
+def is_stream(X: Any) -> bool:
+    """Say whether ``X`` offers its documents only one after another."""
+    return (
+        not isinstance(X, (list, tuple, str, *_BYTES))
+        and not any(hasattr(X, method) for method in _COLUMN_METHODS)
+        and isinstance(X, Iterable)
+    )
+
+
+def read_documents(X: Any) -> Documents:
+    """View a column of strings, or of lists of tokens."""
+    if not isinstance(X, list | tuple):
+        X = _as_column(X)
+    try:
+        return Documents(X)
+    except TypeError:
+        values = X.to_pylist() if hasattr(X, "to_pylist") else X
+        values = values.to_list() if hasattr(values, "to_list") else values
+    first = next((value for value in values if not is_missing(value)), None)
+    if first is None or isinstance(first, list | tuple | np.ndarray):
+        return Documents(values, True)
+    row, wrong = next(
+        (row, value)
+        for row, value in enumerate(values)
+        if not isinstance(value, str) and not is_missing(value)
+    )
+    advice = "Decode it first, as with .decode('utf-8')."
+    if not isinstance(wrong, _BYTES):
+        advice = "Documents must all be strings, or all be lists of tokens."
+    raise TypeError(
+        f"Expected a str in row {row}, not {type(wrong).__name__}. {advice}"
+    )
+
+
+def _as_column(X: Any) -> Any:
+    if isinstance(X, str):
+        raise ValueError(
+            "Expected a collection of documents, not one string. Pass [text], or call "
+            "predict_one(text)."
+        )
+    if isinstance(X, _BYTES):
+        raise TypeError(
+            "Expected a collection of documents, not bytes. Decode them first, as with "
+            "[data.decode('utf-8')]."
+        )
+    if not any(hasattr(X, method) for method in _COLUMN_METHODS):
+        raise TypeError(f"Expected a collection of documents, not {type(X).__name__}.")
+    shape: Any = getattr(X, "shape", ())
+    if len(shape) != 2:
+        return X
+    if shape[1] != 1:
+        raise ValueError(
+            f"Expected one column of documents, but X has {shape[1]}. Select one, or "
+            "use NaiveBayes(distributions={name: 'text'}) for a table."
+        )
+    return X.column(0) if hasattr(type(X), "column") else getattr(X, "iloc", X)[:, 0]
+
+
+def read_stream(X: Iterable[Any]) -> Iterator[Documents]:
+    """Yield views of batches of bounded size."""
+    documents = iter(X)
+    while batch := take_batch(documents, BATCH_CHARACTERS):
+        yield read_documents(batch)
+
+
+def read_labelled_stream(
+    X: Iterable[Any], y: Any, sample_weight: Any, n_threads: int | None
+) -> Iterator[Batch]:
+    """Yield batches with their labels and weights, which may be streams too."""
+    if not is_stream(y):
+        classes, all_codes = encode_labels(y, n_threads)
+    else:
+        y = iter(y)
+    if sample_weight is not None and (
+        is_stream(sample_weight) or np.ndim(sample_weight)
+    ):
+        sample_weight = iter(sample_weight)
+    start = 0
+    for documents in read_stream(X):
+        n_rows, weights = documents.n_rows, sample_weight
+        if isinstance(y, Iterator):
+            classes, codes = encode_labels(list(islice(y, n_rows)), n_threads)
+        else:
+            codes = all_codes[start : start + n_rows]
+        if len(codes) < n_rows:
+            raise _mismatch("y", "fewer")
+        if isinstance(weights, Iterator):
+            weights = list(islice(weights, n_rows))
+            if len(weights) < n_rows:
+                raise _mismatch("sample_weight", "fewer")
+        yield documents, classes, codes, read_weights(weights, n_rows, True)
+        start += n_rows
+    if list(islice(y, 1)) if isinstance(y, Iterator) else len(all_codes) > start:
+        raise _mismatch("y", "more")
+    if isinstance(sample_weight, Iterator) and list(islice(sample_weight, 1)):
+        raise _mismatch("sample_weight", "more")
+
+
+def _mismatch(name: str, comparison: str) -> ValueError:
+    return ValueError(
+        "Found input variables with inconsistent numbers of samples: "
+        f"{name} has {comparison} values than X has documents."
+    )

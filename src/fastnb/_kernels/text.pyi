@@ -1,0 +1,59 @@
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from numpy.typing import NDArray
+
+from fastnb._kernels.dictionary import Dictionary
+from fastnb._kernels.rows import Rows
+
+ANALYZERS: tuple[str, ...]
+
+class Documents:
+    n_rows: int
+    size: int
+    def __init__(self, column: Any, tokenized: bool = False) -> None: ...
+
+class Tokenizer:
+    def __init__(
+        self,
+        analyzer: str,
+        ngram_range: tuple[int, int],
+        lowercase: bool,
+        strip_accents: str | None,
+        stop_words: Iterable[str],
+    ) -> None: ...
+
+class Counter:
+    done: bool
+    n_tokens: int
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        documents: Documents,
+        vocabulary: Dictionary,
+        codes: NDArray[Any],
+        weights: NDArray[Any] | None,
+        n_threads: int | None,
+    ) -> None: ...
+    def read(self, most_tokens: int, tokens_per_word: int) -> None: ...
+    def add(
+        self,
+        class_count: NDArray[Any],
+        cells: NDArray[Any],
+        totals: NDArray[Any],
+        document_counts: NDArray[Any],
+        binary: bool,
+    ) -> int: ...
+    def words(self) -> NDArray[Any]: ...
+
+class TokenRows(Rows):
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        documents: Documents,
+        vocabulary: Dictionary,
+        columns: NDArray[Any] | None,
+        n_columns: int,
+    ) -> None: ...
+
+def take_batch(documents: Iterator[Any], size: int) -> list[Any]: ...

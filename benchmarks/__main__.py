@@ -25,6 +25,8 @@ def main():
         help="a regular expression that the rows' names must contain",
     )
     parser.add_argument("--output", default="build/benchmarks", type=Path)
+    parser.add_argument("--seed", default=0, type=int, help="the sweep's draw")
+    parser.add_argument("--cases", default=200, type=int, help="the sweep's size")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no suite {', '.join(unknown)}; choose from {', '.join(SUITES)}")
@@ -33,7 +35,7 @@ def main():
     fastnb.show_config()
     options.output.mkdir(parents=True, exist_ok=True)
     for suite in options.suites or SUITES:
-        report = Report(suite, options.only, options.output)
+        report = Report(suite, options.only, options.output, options)
         importlib.import_module(f"benchmarks.bench_{suite}").run(report)
         if report.rows:
             print(f"\n{report.markdown()}")

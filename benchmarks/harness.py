@@ -7,6 +7,7 @@ import sys
 import time
 import timeit
 import tracemalloc
+from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -79,6 +80,7 @@ class Report:
     suite: str
     only: re.Pattern
     folder: Path
+    options: Namespace
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -67,7 +67,7 @@ class Tallies:
     ) -> Self:
         """Tally codes from 0, with as many levels as each column turns out to need."""
 
-        def tally(n_rows: int, checks: int) -> Self:
+        def tally(n_rows: int, checks: int) -> Any:
             highest = simd.column_maxima(rows, weights, n_threads, n_rows)
             n_levels = checked_levels(np.floor(highest) + 1, n_classes)
             return cls.of(rows, codes, n_classes, weights, n_threads, n_levels, checks)
@@ -110,7 +110,7 @@ class Tallies:
             self.n_levels,
         )
 
-    def _in_cells(self, at: Positions) -> tuple[object, ...]:
+    def _in_cells(self, at: Positions) -> tuple[Any, ...]:
         if at.columns is not None:
             levels = _ranges(self.starts[at.columns], self.n_levels[at.columns])
             at = Positions(at.classes, levels)
@@ -163,7 +163,7 @@ class Tallies:
 
 
 def checked_levels(n_levels: Array, n_classes: int) -> Array:
-    """Return the numbers of levels as integers, if tallies of that size are sensible."""
+    """Return the numbers of levels as integers, if they are within the limits."""
     most = n_levels.max(initial=0)
     if most > MOST_LEVELS or n_levels.sum(dtype=float) * n_classes > MOST_CELLS:
         raise ValueError(

@@ -44,7 +44,7 @@ class DiscreteModel(MatrixModel):
             smallest = alpha.min(initial=np.inf)
             if not smallest >= 0 or np.isinf(alpha).any():
                 raise ValueError(
-                    "All values in alpha must be greater than 0. They must be finite too."
+                    "All values in alpha must be greater than 0. None may be infinite."
                 )
         if read_flag(self, "force_alpha") or smallest >= _SMALLEST_ALPHA:
             return alpha

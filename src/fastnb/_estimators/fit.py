@@ -74,7 +74,7 @@ class FittedAttribute:
             raise AttributeError(
                 f"This {type(model).__name__} has no {self.name}: it is not fitted yet."
             )
-        return _read_only(
+        return read_only(
             model._fit.derive(self.name, lambda fit: self.compute(model, fit))
         )
 
@@ -101,12 +101,12 @@ class ReadOnlyList(list[Array]):
         return list, (list(self),)
 
 
-def _read_only(value: Any) -> Any:
+def read_only(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         value = value.view()
         value.flags.writeable = False
     elif type(value) is list:
-        value = ReadOnlyList(map(_read_only, value))
+        value = ReadOnlyList(map(read_only, value))
     return value
 
 

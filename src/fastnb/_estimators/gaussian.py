@@ -92,6 +92,10 @@ class GaussianNB(MatrixModel):
         moments = Moments.with_parameters(fit.statistics.class_count, mean, variance)
         return replace(fit.statistics, by_class=moments)
 
+    def _lasting_attributes(self, fit: Fit) -> set[str]:
+        given = set() if fit.settings["priors"] is None else {"class_prior_"}
+        return super()._lasting_attributes(fit) | given
+
     def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
         mean, variance = _parameters(fit)
         seen = fit.statistics.class_count > 0

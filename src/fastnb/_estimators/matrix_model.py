@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from fastnb._distributions.statistics import Array, BlockStatistics, Positions
-from fastnb._estimators.fit import Fit, FittedAttribute
+from fastnb._estimators.fit import Fit, FittedAttribute, read_only
 from fastnb._estimators.model import Model, check_lengths
 from fastnb._inputs.features import Features
 from fastnb._inputs.labels import encode_labels, recode_labels
@@ -44,6 +45,10 @@ class MatrixModel(Model):
     def _check_block(self, block: Any, at: Positions, settings: dict[str, Any]) -> None:
         """Refuse statistics that are about to become the model's, at ``at``."""
 
+    def _lasting_attributes(self, fit: Fit) -> set[str]:
+        """Return the attributes whose assignments outlast an update."""
+        return {"classes_"}
+
     def _carry_scorer(self, old: Fit, new: Fit, at: Positions) -> None:
         """Give ``new`` a scorer, if the old one is cheap to bring up to date."""
 
@@ -52,12 +57,20 @@ class MatrixModel(Model):
         """The number of columns."""
         return fit.columns.count
 
-    @FittedAttribute
-    def feature_names_in_(self, fit: Fit) -> Array:
+    @property
+    def feature_names_in_(self) -> Array:
         """The column names, if the model was fitted on a frame that has strings."""
-        if (names := fit.columns.feature_names) is None:
+        if (names := self._fitted().columns.feature_names) is None:
             raise AttributeError("The model was fitted without feature_names_in_.")
-        return np.array(names, dtype=object)
+        return read_only(np.array(names, dtype=object))
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Any) -> None:
+        fit = self._fitted()
+        names = None if names is None else [str(name) for name in names]
+        if names is not None and len(names) != fit.columns.count:
+            raise ValueError(f"feature_names_in_ must be {fit.columns.count} names.")
+        self._fit = replace(fit, columns=Features(fit.columns.count, names))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model afresh.
@@ -180,8 +193,9 @@ class MatrixModel(Model):
                 f"partial_fit, was: {known!r}"
             )
         new = Fit(old.classes, self._statistics(old), self._settings(), old.columns)
-        if order is not None:
-            new.assigned["classes_"] = known
+        if old.assigned:
+            lasting = self._lasting_attributes(new) & old.assigned.keys()
+            new.assigned = {name: old.assigned[name] for name in lasting}
         self._check_settings(new)
         rows = self._read(X, old)
         codes = recode_labels(y, ordered, self.n_threads)

@@ -236,7 +236,7 @@ class Model(Classifier):
         >>> model.score([[1, 0], [0, 1]], ["a", "a"])
         0.5
         """
-        # Coded together, so that subclasses' predictions count and text is not compared.
+        # Codes compare quickly whatever the labels are.
         given, given_codes = encode_labels(y, self.n_threads)
         found, found_codes = encode_labels(self.predict(X), self.n_threads)
         check_lengths(len(found_codes), len(given_codes))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -18,12 +19,12 @@ class NotFittedError(ValueError, AttributeError):
 
 
 @functools.cache
-def parameter_defaults(cls: type) -> dict[str, Any]:
+def parameter_defaults(constructor: Callable[..., None]) -> dict[str, Any]:
     """Return the constructor's parameters, sorted by name, with their defaults."""
-    parameters = inspect.signature(cls).parameters
+    parameters = list(inspect.signature(constructor).parameters.items())[1:]
     return {
         name: parameter.default
-        for name, parameter in sorted(parameters.items())
+        for name, parameter in sorted(parameters)
         if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
     }
 
@@ -47,7 +48,10 @@ class Classifier:
         >>> GaussianNB().get_params()
         {'n_threads': None, 'priors': None, 'var_smoothing': 1e-09}
         """
-        return {name: getattr(self, name) for name in parameter_defaults(type(self))}
+        return {
+            name: getattr(self, name)
+            for name in parameter_defaults(type(self).__init__)
+        }
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, which take effect at the next fit, and return the model.
@@ -70,7 +74,7 @@ class Classifier:
         return self
 
     def __repr__(self) -> str:
-        defaults = parameter_defaults(type(self))
+        defaults = parameter_defaults(type(self).__init__)
         with np.printoptions(threshold=10):
             changed = [
                 f"{name}={value!r}"

@@ -20,7 +20,7 @@ _SMALL_FRAME_CELLS = 2**22
 
 
 def read_matrix(X: Any, n_threads: int | None) -> tuple[Rows, list[Any] | None]:
-    """Return a view of ``X``, which is not empty, and its column names if it has any."""
+    """Return a view of ``X``, which must not be empty, and any column names."""
     names = None
     sparse = sys.modules.get("scipy.sparse")
     if isinstance(X, np.ndarray | list | tuple):

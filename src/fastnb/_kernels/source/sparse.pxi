@@ -152,6 +152,8 @@ cdef class Sparse(Rows):
 
         if how.unique and (how.n_always or not ascending(entries.columns, count)):
             make_unique(entries, how, columns, values, <uint32_t*>(columns + room))
+            if run.kind == c"b":  # True and True make True
+                binarize(values, entries.count, 0, values)
         cdef int problems = inspect(
             entries.values, entries.count, how.checks & possible_problems(run.kind)
         )

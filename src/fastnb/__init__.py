@@ -9,6 +9,7 @@ from fastnb._estimators.multinomial import MultinomialNB
 from fastnb._estimators.naive_bayes import NaiveBayes
 from fastnb._estimators.text import TextNB
 from fastnb._workflows.conversion import from_sklearn
+from fastnb._workflows.loading import load
 from fastnb._workflows.formula import naive_bayes
 
 __version__ = "0.1.0"
@@ -22,6 +23,7 @@ __all__ = [
     "NaiveBayes",
     "TextNB",
     "from_sklearn",
+    "load",
     "naive_bayes",
     "show_config",
 ]

@@ -278,6 +278,29 @@ class Model(Classifier):
         merged = type(self)(**copy.deepcopy(self.get_params(deep=False)))
         return merged._adopt(Fit(classes, statistics, mine.settings, mine.columns))
 
+    def save(self, path: Any) -> None:
+        """Write the fitted model to one file, which :func:`fastnb.load` reads.
+
+        The file holds no code, and every later release of fastnb opens it.
+
+        Parameters
+        ----------
+        path : str, path or binary file
+            A file already at the path stays whole until the new one is complete.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile, fastnb
+        >>> model = fastnb.MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(pathlib.Path(folder, "model.fnb"))
+        ...     fastnb.load(pathlib.Path(folder, "model.fnb")).predict_one([1, 0])
+        'a'
+        """
+        from fastnb._storage.model_file import write_model
+
+        write_model(type(self), self.get_params(deep=False), self._fitted(), path)
+
     def _check_mergeable(self, mine: Fit, theirs: Fit) -> None:
         for name, value in mine.settings.items():
             if not _same(value, theirs.settings[name]):

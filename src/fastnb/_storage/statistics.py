@@ -1,0 +1,211 @@
+"""The file format's record for each kind of statistics, and what must be true of it.
+
+A function's arguments name the lengths that its record shares with others.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from fastnb._distributions.categorical import Tallies
+from fastnb._distributions.counts import Counts
+from fastnb._distributions.gaussian import Moments
+from fastnb._distributions.kde import Density
+from fastnb._distributions.levels import Levels
+from fastnb._distributions.table import TableStatistics
+from fastnb._distributions.words import Tokenization, WordCounts, tokenizer_for
+from fastnb._inputs import columns
+from fastnb._inputs.categories import categories_of, key_of
+from fastnb._kernels.dictionary import Dictionary
+from fastnb._storage.kinds import (
+    FLAG,
+    Choice,
+    Count,
+    Kind,
+    ListOf,
+    Named,
+    Numbers,
+    OneOf,
+    Optional,
+    Record,
+    Sizes,
+    Strings,
+    match,
+    require,
+)
+from fastnb._storage.values import NAME, Value
+
+# Sums of the same numbers in two orders differ by less than this share.
+ROUNDING = 1e-6
+
+
+def _within_classes(weights: Any, statistics: Any) -> None:
+    most = statistics.class_count[:, None] * (1 + ROUNDING)
+    require((weights <= most).all(), "a column has more rows than its class")
+
+
+def _check_moments(moments: Moments) -> None:
+    weight, centre, linear, square = moments.cells.transpose(1, 0, 2)
+    require((weight >= 0).all(), "a weight is negative")
+    _within_classes(weight, moments)
+    margin = ROUNDING * (square + ROUNDING * weight * (1 + centre**2))
+    least = linear / np.where(weight > 0, weight, 1) * linear
+    require((least < inf).all(), "a mean overflows")
+    require(not (square + margin < least).any(), "a variance is negative")
+
+
+def moments(classes: str | int, columns: str) -> Record:
+    return Record(
+        Moments,
+        class_count=Numbers(classes),
+        cells=Numbers(classes, 4, columns, least=-inf),
+        check=_check_moments,
+    )
+
+
+def _check_counts(counts: Counts) -> None:
+    error = abs(counts.cells.sum(axis=1) - counts.totals)
+    scale = counts.class_count + abs(counts.totals)
+    require(scale.sum() < inf, "the totals overflow")
+    require((error <= ROUNDING * scale).all(), "totals are not the sums of cells")
+
+
+def counts(columns: str, least: float = 0) -> Record:
+    return Record(
+        Counts,
+        class_count=Numbers("classes"),
+        cells=Numbers("classes", columns, least=least),
+        totals=Numbers("classes", least=least),
+        check=_check_counts,
+    )
+
+
+def _check_tallies(tallies: Tallies) -> None:
+    n_levels = tallies.n_levels.sum(dtype=float)
+    require(n_levels == tallies.cells.shape[1], "n_levels does not add up to the cells")
+    _within_classes(tallies.column_totals(), tallies)
+
+
+def tallies(columns: str) -> Record:
+    return Record(
+        Tallies,
+        class_count=Numbers("classes"),
+        cells=Numbers("classes", "levels"),
+        n_levels=Numbers(columns, dtype="i8", least=1),
+        check=_check_tallies,
+    )
+
+
+def _check_words(words: WordCounts) -> None:
+    most = words.document_counts.max(initial=0)
+    require(most <= words.n_documents, "a word is in more documents than there are")
+    if words.tokenization.binary:
+        _within_classes(words.counts.cells, words)
+
+
+WORDS = Record(
+    WordCounts,
+    tokenization=Record(
+        Tokenization,
+        analyzer=Choice("word", "char", "char_wb"),
+        ngram_range=Value(),
+        lowercase=FLAG,
+        strip_accents=Choice(None, "unicode", "ascii"),
+        stop_words=Value(),
+        binary=FLAG,
+        check=tokenizer_for,
+    ),
+    vocabulary=Strings("words"),
+    counts=counts("words"),
+    document_counts=Numbers("words"),
+    n_documents=Count(),
+    check=_check_words,
+)
+
+
+class Categories(Kind):
+    """A column's ``Dictionary``, as a list of distinct strings and numbers."""
+
+    def write(self, value: Dictionary) -> list[Any]:
+        return categories_of(value)
+
+    def read(self, node: Any, sizes: Sizes) -> Dictionary:
+        plain = type(node) is list and set(map(type, node)) <= {str, int, float}
+        require(plain, "must be a list of strings and numbers")
+        dictionary = Dictionary(key_of(category) or "" for category in node)
+        require(categories_of(dictionary) == node, "must be distinct")
+        match(sizes, "categories", len(node))
+        return dictionary
+
+
+LEVELS = Record(
+    Levels,
+    categories=Categories(),
+    cells=Numbers("categories", "classes"),
+    renamed={"categories": "dictionary"},
+    tidy=lambda levels: replace(levels, cells=levels.counts),
+)
+
+
+def _check_density(density: Density) -> None:
+    starts = density.starts
+    require(
+        len(starts) == len(density.bandwidths) + 1
+        and (starts[0], starts[-1]) == (0, len(density.centres))
+        and (np.diff(starts) > 0).all(),
+        "starts must give each class its own kernels",
+    )
+    falls = np.flatnonzero(np.diff(density.centres) < 0) + 1
+    require(np.isin(falls, starts).all(), "a class's centres are not sorted")
+    sums = np.add.reduceat(density.shares, starts[:-1])
+    require((abs(sums - 1) < ROUNDING).all(), "a class's shares do not sum to 1")
+    require(density.bandwidths.all(), "a bandwidth is 0")
+
+
+DENSITY = Record(
+    Density,
+    centres=Numbers("kernels", least=-inf),
+    shares=Numbers("kernels"),
+    starts=Numbers("starts", dtype="i8"),
+    bandwidths=Numbers("classes"),
+    check=_check_density,
+)
+
+
+def _check_table(table: TableStatistics) -> None:
+    require(0 < len(set(table.names)) == len(table.names), "names must be distinct")
+    for holds, own in zip(table.holds, table.details, strict=True):
+        coded = isinstance(own, Levels | WordCounts)
+        text = holds in (columns.STRINGS, columns.MIXED)
+        require(coded or not text, "a column of text has no categories or words")
+        if isinstance(own, Levels):
+            _within_classes(own.cells.sum(axis=0)[:, None], table)
+
+
+TABLE = Record(
+    TableStatistics,
+    names=ListOf("columns", NAME),
+    named=FLAG,
+    holds=ListOf(
+        "columns",
+        Named(
+            nothing=columns.EMPTY,
+            numbers=columns.NUMBERS,
+            booleans=columns.BOOLEANS,
+            dates=columns.DATES,
+            durations=columns.DURATIONS,
+            text=columns.STRINGS,
+            mixed=columns.MIXED,
+        ),
+    ),
+    moments=moments("classes", "columns"),
+    non_binary=Numbers("columns", dtype="?"),
+    details=ListOf(
+        "columns", Optional(OneOf(levels=LEVELS, density=DENSITY, words=WORDS))
+    ),
+    check=_check_table,
+)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,10 +28,8 @@ def read_matrix(X: Any, n_threads: int | None) -> tuple[Rows, list[Any] | None]:
         rows = _read_array(X)
     elif sparse and sparse.issparse(X):
         rows = _read_sparse(X, n_threads)
-    elif (frame := _as_frame(X)) is not None:
-        rows, names = _read_frame(frame, n_threads), frame.columns
     else:
-        rows = _read_array(X)
+        rows, names = _read_other(X, n_threads)
     for count, what in (rows.n_rows, "sample"), (rows.n_columns, "feature"):
         if count == 0:
             raise ValueError(
@@ -113,34 +112,33 @@ def _read_sparse(X: Any, n_threads: int | None) -> Rows:
     return _read_sparse(X.tocoo() if X.format == "dok" else X.tocsr(), n_threads)
 
 
-def _as_frame(X: Any) -> Any:
+def _read_other(X: Any, n_threads: int | None) -> tuple[Rows, list[Any] | None]:
+    # For each column, narwhals would take longer than the kernels do on a short frame.
+    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
+    if pandas and isinstance(X, pandas.DataFrame):
+        return _read_pandas(X, n_threads), X.columns.tolist()
+    if polars and isinstance(X, polars.DataFrame):
+        wide = X.width > max(100, X.height // 4)
+        return _read_array(X.to_numpy()) if wide else _read_columns(X.get_columns()), X.columns
     import narwhals.stable.v2 as nw
 
     frame = nw.from_native(X, eager_only=True, pass_through=True)
-    return frame if isinstance(frame, nw.DataFrame) else None
+    if isinstance(frame, nw.DataFrame):
+        return _read_columns(frame.iter_columns()), frame.columns
+    return _read_array(X), None
 
 
-def _read_frame(frame: Any, n_threads: int | None) -> Rows:
+def _read_columns(columns: Iterable[Any]) -> Rows:
+    return simd.Dense([as_numbers(column.to_numpy()) for column in columns])
+
+
+def _read_pandas(frame: Any, n_threads: int | None) -> Rows:
     n_rows, n_columns = frame.shape
-    native = frame.to_native()
-    if n_rows == 0 or n_columns == 0:
-        return simd.Dense(np.empty((n_rows, n_columns)))
-    small = n_rows < _SHORT_FRAME_ROWS and n_rows * n_columns < _SMALL_FRAME_CELLS
-    if frame.implementation.is_pandas():
-        if not small and _is_sparse_frame(native):
-            return _read_sparse(native.sparse.to_coo(), n_threads)
-        if small or _is_one_block(native):
-            return _read_array(native.to_numpy())
-    elif small and all(dtype.is_numeric() for dtype in frame.schema.values()):
+    if n_rows < _SHORT_FRAME_ROWS and n_rows * n_columns < _SMALL_FRAME_CELLS:
         return _read_array(frame.to_numpy())
-    return simd.Dense([as_numbers(each.to_numpy()) for each in frame.iter_columns()])
-
-
-def _is_one_block(frame: Any) -> bool:
-    """Say whether a pandas frame becomes an array without a copy."""
     head = frame.iloc[:1]
-    return np.may_share_memory(head.to_numpy(), head.to_numpy())
-
-
-def _is_sparse_frame(frame: Any) -> bool:
-    return all(getattr(dtype, "fill_value", None) == 0 for dtype in frame.dtypes)
+    if np.may_share_memory(head.to_numpy(), head.to_numpy()):  # one block: no copy
+        return _read_array(frame.to_numpy())
+    if n_columns and all(getattr(d, "fill_value", None) == 0 for d in frame.dtypes):
+        return _read_sparse(frame.sparse.to_coo(), n_threads)
+    return _read_columns(column for _, column in frame.items())

@@ -19,6 +19,7 @@ cdef enum:
     TILE_CELLS = 4096
     TILE_SLACK = 8
     MOST_RUNS = 64
+    SPAN_ROWS = 256
 
 
 cdef struct Window:
@@ -37,6 +38,13 @@ cdef struct Entries:
     const int32_t* columns
     const double* values
     Py_ssize_t count
+
+
+cdef struct Span:
+    # The entries of some rows, end to end: row i has those up to ends[i].
+    Entries entries
+    Py_ssize_t n_rows
+    Py_ssize_t ends[SPAN_ROWS]
 
 
 cdef struct Runs:
@@ -61,7 +69,7 @@ cdef class Rows:
     cdef readonly Py_ssize_t n_rows
     cdef readonly Py_ssize_t n_columns
     cdef readonly object dtype
-    # Sparse rows offer read_entries; the others read_by_row and read_by_column.
+    # Sparse rows offer read_entries or read_span; the others read_by_row and read_by_column.
     cdef readonly bint sparse
     # Cells, or stored entries: what work is estimated from.
     cdef readonly Py_ssize_t n_values
@@ -82,6 +90,14 @@ cdef class Rows:
     ) noexcept nogil
     cdef int read_entries(
         self, Py_ssize_t row, const Reading* how, Entries* entries, char* scratch
+    ) noexcept nogil
+    cdef int read_span(
+        self,
+        Py_ssize_t row,
+        Py_ssize_t stop,
+        const Reading* how,
+        Span* span,
+        char* scratch,
     ) noexcept nogil
     cdef void find_runs(self, Window window, Runs* runs) noexcept nogil
     cdef const int32_t* columns_ahead(self, Py_ssize_t row) noexcept nogil

@@ -36,12 +36,26 @@ cdef class Rows:
         """Point ``entries`` at one row's stored values, whose columns are in range."""
         return MALFORMED
 
+    cdef int read_span(
+        self,
+        Py_ssize_t row,
+        Py_ssize_t stop,
+        const Reading* how,
+        Span* span,
+        char* scratch,
+    ) noexcept nogil:
+        """As ``read_entries``, for one or more of the rows before ``stop``."""
+        span.entries.count = 0
+        cdef int problems = self.read_entries(row, how, &span.entries, scratch)
+        span.n_rows, span.ends[0] = 1, span.entries.count
+        return problems
+
     cdef void find_runs(self, Window window, Runs* runs) noexcept nogil:
         """Say where a window lies, so that a kernel can prefetch it as it computes."""
         runs.count = runs.n_bytes = 0
 
     cdef const int32_t* columns_ahead(self, Py_ssize_t row) noexcept nogil:
-        """Return, for each entry of a row, the unchecked column of a later one."""
+        """Return, for each entry from a row on, the unchecked column of a later one."""
         return NULL
 
     cdef void expect(self, Py_ssize_t row) noexcept nogil:

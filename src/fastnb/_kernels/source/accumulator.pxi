@@ -126,10 +126,11 @@ cdef class Accumulator(Job):
             <double>rows.n_values * self.n_rows / max(rows.n_rows, 1)
         )
         # A part has to be cleared and combined, so it needs rows enough to repay that.
+        cdef Py_ssize_t repaying = (12 if rows.sparse else 32) * size + 65536
         cdef Py_ssize_t most = min(
             MOST_PARTS,
             1 + PART_BYTES // (8 * size + 1),
-            (n_values + 4 * self.n_rows) // ((12 if rows.sparse else 32) * size + 65536),
+            (n_values + 4 * self.n_rows) // repaying,
         )
         self.n_parts = 1
         while 2 * self.n_parts <= most:
@@ -139,9 +140,9 @@ cdef class Accumulator(Job):
         if n_values > 2 * size * self.n_parts:  # cells are revisited: keep them cached
             wanted *= max(1, 8 * size // (SLICE_BYTES * wanted))
         if rows.sparse:
-            # Each slice reads every class code, which long rows repay.
+            # Each slice reads every class code and picks rows, which long rows repay.
             self.n_slices = min(
-                wanted, self.n_classes, threads + n_values // (4 * self.n_rows + 1)
+                wanted, self.n_classes, 1 + n_values // (4 * self.n_rows + 1)
             )
         else:
             columns = round_up(ceil_divide(rows.n_columns, wanted), MOST_LANES)
@@ -160,7 +161,8 @@ cdef class Accumulator(Job):
         cdef Py_ssize_t size = self.n_classes * self.class_cells
         cdef Part part
         part.cells = self.other_parts + (index - 1) * size if index else self.first_part
-        part.totals = self.totals + (index * self.n_slices + slice) * self.totals_stride()
+        slice += index * self.n_slices
+        part.totals = self.totals + slice * self.totals_stride()
         return part
 
     cdef inline Py_ssize_t class_of(self, Py_ssize_t row) noexcept nogil:
@@ -193,7 +195,12 @@ cdef class Accumulator(Job):
         return problems & ~FRACTION
 
     cdef int add_dense(
-        self, Py_ssize_t row, Py_ssize_t stop, Py_ssize_t slice, Part part, char* scratch
+        self,
+        Py_ssize_t row,
+        Py_ssize_t stop,
+        Py_ssize_t slice,
+        Part part,
+        char* scratch,
     ) noexcept nogil:
         cdef Window window = Window(row, 0, slice * self.window_columns, 0)
         cdef int problems = 0
@@ -205,7 +212,12 @@ cdef class Accumulator(Job):
         return problems
 
     cdef int add_sparse(
-        self, Py_ssize_t row, Py_ssize_t stop, Py_ssize_t slice, Part part, char* scratch
+        self,
+        Py_ssize_t row,
+        Py_ssize_t stop,
+        Py_ssize_t slice,
+        Part part,
+        char* scratch,
     ) noexcept nogil:
         """Add the rows whose classes belong to the slice."""
         cdef size_t low = ceil_divide(slice * self.n_classes, self.n_slices)
@@ -213,6 +225,8 @@ cdef class Accumulator(Job):
         cdef Py_ssize_t chosen[CHOSEN_ROWS]
         cdef Py_ssize_t i, count
         cdef int problems = 0
+        if self.n_slices == 1:
+            return self.add_spans(row, stop, part, scratch)
         while row < stop and not problems:
             count = 0
             while row < stop and count < CHOSEN_ROWS:  # with no branch to mispredict
@@ -222,22 +236,30 @@ cdef class Accumulator(Job):
             for i in range(count):
                 if i + ROWS_AHEAD < count:
                     self.rows.expect(chosen[i + ROWS_AHEAD])
-                problems |= self.add_sparse_row(chosen[i], part, scratch)
+                problems |= self.add_spans(chosen[i], chosen[i] + 1, part, scratch)
         return problems
 
-    cdef inline int add_sparse_row(
-        self, Py_ssize_t row, Part part, char* scratch
+    cdef int add_spans(
+        self, Py_ssize_t row, Py_ssize_t stop, Part part, char* scratch
     ) noexcept nogil:
-        cdef Entries entries
-        cdef int problems = self.rows.read_entries(row, &self.how, &entries, scratch)
-        cdef Py_ssize_t code = self.class_of(row)
-        cdef double weight = self.weight_of(row)
-        if problems or weight == 0:
-            return problems
-        part.totals[code] += weight
-        return self.fatal(
-            self.add_entries(entries, weight, part.cells + code * self.class_cells)
-        )
+        cdef Span span
+        cdef Py_ssize_t i, code
+        cdef double weight
+        cdef int problems = 0
+        while row < stop and not problems:
+            problems = self.rows.read_span(row, stop, &self.how, &span, scratch)
+            if problems:
+                break
+            for i in range(span.n_rows):
+                code, weight = self.class_of(row + i), self.weight_of(row + i)
+                if weight > 0:
+                    part.totals[code] += weight
+                    problems |= self.add_entries(
+                        row_of(&span, i), weight, part.cells + code * self.class_cells
+                    )
+            problems = self.fatal(problems)
+            row += span.n_rows
+        return problems
 
     cdef void combine_classes(self, Py_ssize_t task) noexcept nogil:
         cdef Py_ssize_t n_tasks = min(self.n_classes, MOST_PARTS), code, index, slice

@@ -31,12 +31,14 @@ from fastnb._kernels.rows cimport (
     NEGATIVE,
     OUT_OF_RANGE,
     OVERFLOW,
+    SPAN_ROWS,
     TILE_CELLS,
     TILE_SLACK,
     Entries,
     Reading,
     Rows,
     Runs,
+    Span,
     Tile,
     Window,
 )
@@ -48,6 +50,7 @@ from fastnb._kernels.problems import report
 cnp.import_array()
 
 include "vector.pxi"
+include "transpose.pxi"
 include "arrays.pxi"
 
 # Read

@@ -1,7 +1,9 @@
 # NumPy arrays in the shapes that kernels may trust.
 
 cdef extern from "numpy/arrayobject.h":
-    object PyArray_SimpleNewFromDescr(int ndim, cnp.npy_intp* shape, cnp.PyArray_Descr* stolen)
+    object PyArray_SimpleNewFromDescr(
+        int ndim, cnp.npy_intp* shape, cnp.PyArray_Descr* stolen
+    )
 
 
 cdef cnp.ndarray new_vector(cnp.dtype dtype, cnp.npy_intp length):

@@ -76,8 +76,8 @@ cdef class Dense(Rows):
             for i in range(w.n_columns):
                 run = self.line(w.column + i, w.row)
                 convert(run, w.n_rows, out + i * stride)
-        elif stride == self.n_columns and self.line_stride == stride * self.first.stride:
-            convert(self.line(w.row, 0), w.n_rows * stride, out)
+        elif self.line_stride == stride * self.first.stride:  # rows end to end
+            convert(self.line(w.row, w.column), w.n_rows * stride, out)
         else:
             for i in range(w.n_rows):
                 convert(self.line(w.row + i, w.column), w.n_columns, out + i * stride)

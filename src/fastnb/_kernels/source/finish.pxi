@@ -6,7 +6,7 @@ cdef enum:
 
 cdef struct Best:
     double scores[MOST_BLOCK_ROWS]
-    double codes[MOST_BLOCK_ROWS]
+    int32_t codes[MOST_BLOCK_ROWS]
 
 
 cdef bint find_best(Block block, Py_ssize_t n_classes, Best* best) noexcept nogil:
@@ -28,7 +28,7 @@ cdef bint find_best(Block block, Py_ssize_t n_classes, Best* best) noexcept nogi
         highest = if_equal(total, total, highest, total)
         not_finite = not_finite + (highest - highest)
         store(best.scores + i * LANES, highest)
-        store(best.codes + i * LANES, winner)
+        store_truncated(best.codes + i * LANES, winner, 0)
     return sum_lanes(not_finite) == 0
 
 
@@ -36,7 +36,7 @@ cdef void normalise(
     Block block, Py_ssize_t n_classes, const Best* best, bint logs
 ) noexcept nogil:
     """Turn the scores into probabilities, or their logs, in place."""
-    cdef vec highest, relative, share, total
+    cdef vec highest, relative, share, total, scale = splat(1), shift = splat(0)
     cdef double* scores
     cdef Py_ssize_t i, k
     for i in range(block.stride // LANES):
@@ -50,13 +50,12 @@ cdef void normalise(
                 share = relative
             store(scores + k * block.stride, share)
         if logs:
-            total = vector_log(total)
-            for k in range(n_classes):
-                store(scores + k * block.stride, load(scores + k * block.stride) - total)
+            shift = vector_log(total)
         else:
-            total = splat(1) / total
-            for k in range(n_classes):
-                store(scores + k * block.stride, load(scores + k * block.stride) * total)
+            scale = splat(1) / total
+        for k in range(n_classes):
+            share = load(scores + k * block.stride)
+            store(scores + k * block.stride, share * scale - shift)
 
 
 cdef void write_labels(
@@ -64,18 +63,12 @@ cdef void write_labels(
 ) noexcept nogil:
     cdef Py_ssize_t i
     out += block.row * size
-    if size == 8:
+    if size == 8:  # by far the most common, so it gets a loop with no branch
         for i in range(block.n_rows):
-            memcpy(out + i * 8, classes + <Py_ssize_t>best.codes[i] * 8, 8)
-    elif size == 4:
-        for i in range(block.n_rows):
-            memcpy(out + i * 4, classes + <Py_ssize_t>best.codes[i] * 4, 4)
-    elif size == 1:
-        for i in range(block.n_rows):
-            out[i] = classes[<Py_ssize_t>best.codes[i]]
-    else:
-        for i in range(block.n_rows):
-            memcpy(out + i * size, classes + <Py_ssize_t>best.codes[i] * size, size)
+            copy_item(out + i * 8, classes + <Py_ssize_t>best.codes[i] * 8, 8)
+        return
+    for i in range(block.n_rows):
+        copy_item(out + i * size, classes + best.codes[i] * size, size)
 
 
 cdef void write_scores(

@@ -8,8 +8,10 @@ cdef enum:
 cdef struct Picks:
     const int32_t* positions
     Py_ssize_t step
-    const double* factors  # NULL if all are 1
+    # If scaled, a pick adds factor * (row - offsets).
+    const double* factors
     Py_ssize_t count
+    const double* offsets
     const int32_t* later  # NULL, or for each pick a position to prefetch
 
 
@@ -20,23 +22,29 @@ cdef inline void gather_vectors(
     Py_ssize_t width,
     Picks picks,
     double* out,
+    Py_ssize_t at,
 ) noexcept nogil:
     cdef vec sums[GATHERED_VECTORS]
+    cdef vec offsets[GATHERED_VECTORS]
+    cdef vec value
     cdef const double* line
     cdef Py_ssize_t i
     cdef int v
+    table, out = table + at, out + at
     for v in range(n_vectors):
         sums[v] = load(out + v * LANES)
+        if scaled:
+            offsets[v] = load(picks.offsets + at + v * LANES)
     for i in range(picks.count):
         line = table + picks.positions[i * picks.step] * width
         if scaled and picks.later:
             for v in range(n_vectors):
                 prefetch(table + picks.later[i] * width + v * LANES)
         for v in range(n_vectors):
+            value = load(line + v * LANES)
             if scaled:
-                sums[v] = sums[v] + splat(picks.factors[i]) * load(line + v * LANES)
-            else:
-                sums[v] = sums[v] + load(line + v * LANES)
+                value = splat(picks.factors[i]) * (value - offsets[v])
+            sums[v] = sums[v] + value
     for v in range(n_vectors):
         store(out + v * LANES, sums[v])
 
@@ -55,7 +63,10 @@ cdef inline void gather_narrow(
         if scaled and picks.later:
             prefetch(table + <Py_ssize_t>picks.later[i] * width)
         for k in range(width):
-            sums[k] += picks.factors[i] * line[k] if scaled else line[k]
+            if scaled:
+                sums[k] += picks.factors[i] * (line[k] - picks.offsets[k])
+            else:
+                sums[k] += line[k]
     for k in range(width):
         out[k] = sums[k]
 
@@ -63,7 +74,7 @@ cdef inline void gather_narrow(
 cdef inline void gather(
     bint scaled, const double* table, Py_ssize_t width, Picks picks, double* out
 ) noexcept nogil:
-    """Add the picked rows of a table to ``out``, times their factors if ``scaled``."""
+    """Add the picked rows of a table to ``out``."""
     cdef Py_ssize_t at = 0, left = width // LANES
     if width < LANES:
         if width == 2:
@@ -71,15 +82,15 @@ cdef inline void gather(
         else:
             gather_narrow(4, scaled, table, picks, out)
     while left >= GATHERED_VECTORS:
-        gather_vectors(GATHERED_VECTORS, scaled, table + at, width, picks, out + at)
+        gather_vectors(GATHERED_VECTORS, scaled, table, width, picks, out, at)
         at += GATHERED_VECTORS * LANES
         left -= GATHERED_VECTORS
     if left == 3:
-        gather_vectors(3, scaled, table + at, width, picks, out + at)
+        gather_vectors(3, scaled, table, width, picks, out, at)
     elif left == 2:
-        gather_vectors(2, scaled, table + at, width, picks, out + at)
+        gather_vectors(2, scaled, table, width, picks, out, at)
     elif left == 1:
-        gather_vectors(1, scaled, table + at, width, picks, out + at)
+        gather_vectors(1, scaled, table, width, picks, out, at)
 
 
 cdef inline Py_ssize_t sums_size(Py_ssize_t n_classes) noexcept nogil:
@@ -107,6 +118,9 @@ cdef void flush_sums(
 cdef class GatheringTerm(Term):
     """A term that can score sparse rows, at the cost of their entries."""
 
+    # Whether its table outgrows a core's cache, so that rows are worth prefetching.
+    cdef bint is_large
+
     cdef int add_entries(
         self, Entries entries, const int32_t* later, double* sums
     ) noexcept nogil:
@@ -117,21 +131,26 @@ cdef class GatheringTerm(Term):
         self, Rows rows, const Reading* how, Block block, char* scratch
     ) noexcept nogil:
         cdef double* sums = <double*>scratch
-        cdef Py_ssize_t i, size = sums_size(self.n_classes)
+        cdef Py_ssize_t pitch = round_up(self.n_classes, LANES), i, row = 0
+        cdef const int32_t* later
         cdef Entries entries
+        cdef Span span
         cdef int problems = 0
-        memset(sums, 0, size * sizeof(double))
-        for i in range(block.n_rows):
-            problems |= rows.read_entries(
-                block.row + i, how, &entries, <char*>(sums + size)
+        scratch += LANES * pitch * sizeof(double)
+        memset(sums, 0, LANES * pitch * sizeof(double))
+        while row < block.n_rows:
+            problems |= rows.read_span(
+                block.row + row, block.row + block.n_rows, how, &span, scratch
             )
             if problems & ~FRACTION:
                 break
-            problems |= self.add_entries(
-                entries,
-                rows.columns_ahead(block.row + i),
-                sums + i % LANES * (size // LANES),
-            )
-            if i % LANES == LANES - 1 or i == block.n_rows - 1:
-                flush_sums(sums, self.n_classes, block, i - i % LANES)
+            later = rows.columns_ahead(block.row + row) if self.is_large else NULL
+            for i in range(span.n_rows):
+                entries = row_of(&span, i)
+                problems |= self.add_entries(entries, later, sums + row % LANES * pitch)
+                if later:
+                    later += entries.count
+                row += 1
+                if row % LANES == 0 or row == block.n_rows:
+                    flush_sums(sums, self.n_classes, block, (row - 1) // LANES * LANES)
         return problems

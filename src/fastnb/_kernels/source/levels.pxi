@@ -79,7 +79,9 @@ cdef int locate_window(
     )
     for j in range(window.n_columns):
         column, at = window.column + j, j * stride
-        suspect = locate_column(levels, column, tile + at, stride // LANES, positions + at)
+        suspect = locate_column(
+            levels, column, tile + at, stride // LANES, positions + at
+        )
         if suspect and levels.checks:
             for i in range(window.n_rows):
                 problems |= locate(levels, column, tile[at + i], positions + at + i)

@@ -44,13 +44,12 @@ cdef class LookupTerm(GatheringTerm):
         self.empty_row = doubles(empty_row)
 
     cdef Reading reading_for(self, Rows rows) except *:
-        return Reading(
-            self.levels.checks & (MISSING | INFINITE), NAN, True, self.stiff, self.n_stiff
-        )
+        cdef int checks = self.levels.checks & (MISSING | INFINITE)
+        return Reading(checks, NAN, True, self.stiff, self.n_stiff)
 
     cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
-        cdef Py_ssize_t cells = 0 if rows.sparse else tile_columns(rows, stride) * stride
-        return (sums_size(self.n_classes) + 2 * cells) * 8
+        cdef Py_ssize_t columns = 0 if rows.sparse else tile_columns(rows, stride)
+        return (sums_size(self.n_classes) + 2 * columns * stride) * 8
 
     cdef int add(
         self, Rows rows, const Reading* how, Block block, char* scratch
@@ -62,6 +61,8 @@ cdef class LookupTerm(GatheringTerm):
         cdef double* sums = <double*>scratch
         cdef int32_t* positions = <int32_t*>(sums + size)
         cdef Window window = Window(0, 0, 0, 0)
+        cdef Picks picks = Picks(NULL, block.stride, NULL, 0, NULL, NULL)
+        cdef Py_ssize_t pitch = size // LANES
         cdef Runs runs
         cdef Ahead ahead
         cdef int problems = 0
@@ -71,16 +72,14 @@ cdef class LookupTerm(GatheringTerm):
             problems |= locate_window(
                 self.levels, rows, window, how, block.stride, positions, scratch
             )
-            ahead = look_ahead(rows, following(window, rows, block), block.n_rows, &runs)
+            ahead = look_ahead(
+                rows, following(window, rows, block), block.n_rows, &runs
+            )
+            picks.count = window.n_columns
             for i in range(block.n_rows):
                 fetch(&ahead)
-                gather(
-                    False,
-                    self.table,
-                    self.width,
-                    Picks(positions + i, block.stride, NULL, window.n_columns, NULL),
-                    sums + i % LANES * (size // LANES),
-                )
+                picks.positions = positions + i
+                gather(False, self.table, self.width, picks, sums + i % LANES * pitch)
                 if i % LANES == LANES - 1 or i == block.n_rows - 1:
                     flush_sums(sums, self.n_classes, block, i - i % LANES)
         return problems
@@ -91,12 +90,15 @@ cdef class LookupTerm(GatheringTerm):
         """Pick each entry's level, and take back the zero that ``empty_row`` holds."""
         cdef int32_t positions[PICKS_AT_ONCE + 1]
         cdef double signs[PICKS_AT_ONCE + 1]
+        cdef const double* blank = self.table + self.levels.blank * self.width
         cdef Picks picks
         cdef Py_ssize_t i, column, count = 0
         cdef int problems = 0
         for i in range(entries.count):
             column = entries.columns[i]
-            problems |= locate(self.levels, column, entries.values[i], positions + count)
+            problems |= locate(
+                self.levels, column, entries.values[i], positions + count
+            )
             signs[count] = 1
             count += 1
             if not self.is_stiff[column]:
@@ -104,7 +106,7 @@ cdef class LookupTerm(GatheringTerm):
                 signs[count] = -1
                 count += 1
             if count >= PICKS_AT_ONCE or i == entries.count - 1:
-                picks = Picks(&positions[0], 1, &signs[0], count, NULL)
+                picks = Picks(&positions[0], 1, &signs[0], count, blank, NULL)
                 gather(True, self.table, self.width, picks, sums)
                 count = 0
         return problems

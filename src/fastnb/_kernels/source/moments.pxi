@@ -66,7 +66,9 @@ cdef inline Moment merged(Moment a, Moment b) noexcept nogil:
     return a
 
 
-cdef void merge_cells(double* cells, const double* other, Py_ssize_t plane) noexcept nogil:
+cdef void merge_cells(
+    double* cells, const double* other, Py_ssize_t plane
+) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(plane // LANES):
         store_moment(

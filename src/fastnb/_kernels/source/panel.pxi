@@ -1,7 +1,7 @@
 # Scoring a dense tile: a few vectors of rows by a few classes, held in registers.
 
 cdef enum Form:
-    LINEAR  # x * weight
+    LINEAR  # x * (weight - the class's constant)
     QUADRATIC  # (x - mean)**2 * weight
     GAPPED  # the same plus a constant, or nothing where x is NaN
     BINARY  # the weight where x is 1, the constant where it is 0
@@ -50,6 +50,7 @@ cdef inline void add_panel(
 ) noexcept nogil:
     cdef vec sums[PANEL_CLASSES][MOST_PANEL_VECTORS]
     cdef vec x[MOST_PANEL_VECTORS]
+    cdef vec constants[PANEL_CLASSES]
     cdef vec weight, gap, full
     cdef double* scores = block.scores + code * block.stride + row
     cdef const double* tile = panel.tile + row
@@ -57,6 +58,8 @@ cdef inline void add_panel(
     cdef Py_ssize_t _column, at = code
     cdef int k, v
     for k in range(n_classes):
+        if form == LINEAR:
+            constants[k] = splat(panel.constants[code + k])
         for v in range(n_vectors):
             sums[k][v] = load(scores + k * block.stride + v * LANES)
     for _column in range(panel.n_columns):
@@ -66,6 +69,8 @@ cdef inline void add_panel(
         step(&ahead, n_vectors * ahead.pace)
         for k in range(n_classes):
             weight = splat(panel.weights[at + k])
+            if form == LINEAR:
+                weight = weight - constants[k]
             for v in range(n_vectors):
                 if form == LINEAR:
                     sums[k][v] = sums[k][v] + x[v] * weight
@@ -96,9 +101,11 @@ cdef inline void add_strip(
     while row + panel_vectors() * LANES <= block.stride:
         add_panel(form, panel_vectors(), n_classes, panel, ahead, block, row, code)
         row += panel_vectors() * LANES
-    while row < block.stride:
+    if panel_vectors() > 2 and row + 2 * LANES <= block.stride:
+        add_panel(form, 2, n_classes, panel, ahead, block, row, code)
+        row += 2 * LANES
+    if row < block.stride:
         add_panel(form, 1, n_classes, panel, ahead, block, row, code)
-        row += LANES
 
 
 cdef inline void add_tile(

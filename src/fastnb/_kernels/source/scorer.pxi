@@ -143,14 +143,21 @@ cdef class Scoring(Job):
             1 + per_task * self.n_rows / (self.nanoseconds + 1) / self.block_rows
         )
 
-    cdef int score(self, n_threads) except -1:
-        cdef Py_ssize_t t, scratch = 0
+    cdef Py_ssize_t scratch_for(self, Py_ssize_t stride) noexcept:
+        cdef Py_ssize_t t, most = 0
         for t in range(self.n_terms):
-            scratch = max(
-                scratch,
-                (<Term>self.terms[t]).scratch_for(<Rows>self.views[t], self.block_rows)
+            most = max(
+                most,
+                (<Term>self.terms[t]).scratch_for(<Rows>self.views[t], stride)
                 + (<Rows>self.views[t]).scratch_for(&self.readings[t]),
             )
+        return most
+
+    cdef int score(self, n_threads) except -1:
+        cdef Py_ssize_t last_rows = round_up(self.n_rows % self.block_rows, LANES)
+        cdef Py_ssize_t scratch = self.scratch_for(self.block_rows)
+        if 0 < last_rows < self.block_rows:  # fewer rows, but perhaps wider tiles
+            scratch = max(scratch, self.scratch_for(last_rows))
         cdef int problems = self.run(
             ceil_divide(self.n_rows, self.task_rows),
             self.nanoseconds,
@@ -183,7 +190,9 @@ cdef class Scoring(Job):
         scratch += self.n_classes * self.block_rows * sizeof(double)
         while block.row < stop and not problems:
             block.n_rows = min(self.block_rows, stop - block.row)
-            problems = self.add_terms(block, False, scratch) or self.finish(block, scratch)
+            block.stride = round_up(block.n_rows, LANES)
+            problems = self.add_terms(block, False, scratch)
+            problems = problems or self.finish(block, scratch)
             block.row += block.n_rows
         return problems
 
@@ -225,7 +234,7 @@ cdef class Scoring(Job):
         if self.output == TO_LABELS:
             write_labels(block, &best, self.classes, self.label_size, self.out)
         elif self.output == TO_ONE_LABEL:
-            self.winner = <Py_ssize_t>best.codes[0]
+            self.winner = best.codes[0]
         else:
             if self.output != TO_JOINT:
                 normalise(block, self.n_classes, &best, self.output == TO_LOG_PROBA)

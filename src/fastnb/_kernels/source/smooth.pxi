@@ -15,10 +15,11 @@ cdef class Smoother(Job):
     cdef bint log
 
     cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
-        cdef Py_ssize_t stop = min((task + 1) * SMOOTHED_PER_TASK, self.source.n_columns)
+        cdef Py_ssize_t start = task * SMOOTHED_PER_TASK
+        cdef Py_ssize_t stop = min(start + SMOOTHED_PER_TASK, self.source.n_columns)
         cdef Py_ssize_t classes = min(<Py_ssize_t>SMOOTHED_CLASSES, self.source.n_rows)
         cdef Py_ssize_t features = TILE_CELLS // table_width(classes)
-        cdef Window window = Window(0, 0, task * SMOOTHED_PER_TASK, 0)
+        cdef Window window = Window(0, 0, start, 0)
         while window.column < stop:
             window.row, window.n_columns = 0, min(features, stop - window.column)
             while window.row < self.source.n_rows:

@@ -1,4 +1,8 @@
-# Sparse input, read a row at a time. No index is trusted before it is checked.
+# Sparse input, read a few rows at a time. No index is trusted before it is checked.
+
+cdef enum:
+    SPAN_ENTRIES = 512
+
 
 ctypedef fused index_t:
     int32_t
@@ -44,14 +48,6 @@ cdef inline bint all_below(
     return signs >= 0
 
 
-cdef inline bint ascending(const int32_t* columns, Py_ssize_t count) noexcept nogil:
-    cdef int32_t signs = 0
-    cdef Py_ssize_t i
-    for i in range(count - 1):
-        signs |= columns[i + 1] - columns[i] - 1
-    return signs >= 0
-
-
 cdef Py_ssize_t longest_line(
     cnp.ndarray offsets, Py_ssize_t n_lines, Py_ssize_t n_entries
 ) except -1:
@@ -77,7 +73,7 @@ cdef class Sparse(Rows):
     cdef readonly cnp.ndarray data, indices, indptr
     cdef Run values
     cdef Indices columns, starts
-    cdef Py_ssize_t longest
+    cdef Py_ssize_t room  # for the entries of a span
 
     def __cinit__(self, data, indices, indptr, Py_ssize_t n_rows, Py_ssize_t n_columns):
         self.data = np.asarray(data)
@@ -87,7 +83,7 @@ cdef class Sparse(Rows):
             report(MALFORMED)
         if n_columns > INT32_MAX:
             raise ValueError(f"X has {n_columns} features; the limit is {INT32_MAX}.")
-        self.longest = longest_line(
+        cdef Py_ssize_t longest = longest_line(
             self.indptr, n_rows, min(self.data.shape[0], self.indices.shape[0])
         )
         self.values = run_of(self.data, 0)
@@ -98,19 +94,21 @@ cdef class Sparse(Rows):
         self.n_rows = n_rows
         self.n_columns = n_columns
         self.n_values = index_at(self.starts, n_rows)
+        self.room = max(longest, min(self.n_values, <Py_ssize_t>SPAN_ENTRIES))
 
     cdef Py_ssize_t scratch_for(self, const Reading* how) noexcept nogil:
         cdef Py_ssize_t slots = self.n_columns if how.unique else 0
         return (
-            (self.longest + how.n_always) * (sizeof(double) + sizeof(int32_t))
+            (self.room + how.n_always) * (sizeof(double) + sizeof(int32_t))
             + slots * sizeof(uint32_t)
         )
 
     cdef const int32_t* columns_ahead(self, Py_ssize_t row) noexcept nogil:
         cdef Py_ssize_t distance = 48  # about as many misses as a core keeps in flight
-        if self.columns.wide or index_at(self.starts, row + 1) + distance > self.n_values:
+        cdef Py_ssize_t start = index_at(self.starts, row)
+        if self.columns.wide or start + self.room + distance > self.n_values:
             return NULL
-        return <const int32_t*>self.columns.data + index_at(self.starts, row) + distance
+        return <const int32_t*>self.columns.data + start + distance
 
     cdef void expect(self, Py_ssize_t row) noexcept nogil:
         cdef Py_ssize_t start = index_at(self.starts, row)
@@ -121,71 +119,107 @@ cdef class Sparse(Rows):
             self.values.data + start * self.values.stride, count * self.values.itemsize
         )
 
-    cdef int read_entries(
-        self, Py_ssize_t row, const Reading* how, Entries* entries, char* scratch
+    cdef int read_span(
+        self,
+        Py_ssize_t row,
+        Py_ssize_t stop,
+        const Reading* how,
+        Span* span,
+        char* scratch,
     ) noexcept nogil:
-        cdef Py_ssize_t i, start = index_at(self.starts, row)
-        cdef Py_ssize_t count = index_at(self.starts, row + 1) - start
-        cdef Py_ssize_t room = self.longest + how.n_always
+        cdef Py_ssize_t i, end, start = index_at(self.starts, row)
+        cdef Py_ssize_t room = self.room + how.n_always
         cdef double* values = <double*>scratch
         cdef int32_t* columns = <int32_t*>(values + room)
-        cdef const int64_t* wide
-        entries[0] = Entries(columns, values, count)
-
-        if self.columns.wide:
-            wide = <const int64_t*>self.columns.data + start
-            if not all_below[int64_t](wide, count, self.n_columns):
-                return MALFORMED
-            for i in range(count):
-                columns[i] = <int32_t>wide[i]
-        else:
-            entries.columns = <const int32_t*>self.columns.data + start
-            if not all_below[int32_t](entries.columns, count, self.n_columns):
-                return MALFORMED
-
-        cdef Run run = self.values
-        run.data += start * run.stride
-        if is_plain(run):
-            entries.values = <const double*>run.data
-        else:
-            convert(run, count, values)
-
-        if how.unique and (how.n_always or not ascending(entries.columns, count)):
-            make_unique(entries, how, columns, values, <uint32_t*>(columns + room))
-            if run.kind == c"b":  # True and True make True
+        for i in range(1 if how.n_always else min(stop - row, <Py_ssize_t>SPAN_ROWS)):
+            end = index_at(self.starts, row + i + 1) - start
+            if i and end > SPAN_ENTRIES:
+                break
+            span.ends[i], span.n_rows = end, i + 1
+        cdef Entries* entries = &span.entries
+        if not self.fetch(row, row + span.n_rows, entries, columns, values):
+            return MALFORMED
+        if how.unique and (how.n_always or not rows_ascend(span)):
+            make_unique(span, how, columns, values, <uint32_t*>(columns + room))
+            if self.values.kind == c"b":  # True and True make True
                 binarize(values, entries.count, 0, values)
-        cdef int problems = inspect(
-            entries.values, entries.count, how.checks & possible_problems(run.kind)
-        )
+        cdef int checks = how.checks & possible_problems(self.values.kind)
+        cdef int problems = inspect(entries.values, entries.count, checks)
         if not isnan(how.threshold):
             binarize(entries.values, entries.count, how.threshold, values)
             entries.values = values
         return problems
 
+    cdef inline bint fetch(
+        self,
+        Py_ssize_t row,
+        Py_ssize_t stop,
+        Entries* entries,
+        int32_t* columns,
+        double* values,
+    ) noexcept nogil:
+        """Get some rows' entries, in place if they can be; say if they are in range."""
+        cdef Py_ssize_t i, start = index_at(self.starts, row)
+        cdef Py_ssize_t count = index_at(self.starts, stop) - start
+        cdef const int64_t* wide = <const int64_t*>self.columns.data + start
+        cdef Run run = self.values
+        run.data += start * run.stride
+        entries[0] = Entries(columns, values, count)
+        if is_plain(run):
+            entries.values = <const double*>run.data
+        else:
+            convert(run, count, values)
+        if not self.columns.wide:
+            entries.columns = <const int32_t*>self.columns.data + start
+            return all_below[int32_t](entries.columns, count, self.n_columns)
+        for i in range(count):
+            columns[i] = <int32_t>wide[i]
+        return all_below[int64_t](wide, count, self.n_columns)
+
+
+cdef inline Entries row_of(const Span* span, Py_ssize_t i) noexcept nogil:
+    cdef Py_ssize_t start = span.ends[i - 1] if i else 0
+    return Entries(
+        span.entries.columns + start, span.entries.values + start, span.ends[i] - start
+    )
+
+
+cdef inline bint rows_ascend(const Span* span) noexcept nogil:
+    """Say whether the columns only ever fall where a new row begins."""
+    cdef const int32_t* columns = span.entries.columns
+    cdef Py_ssize_t i, end, previous = 0
+    cdef uint32_t falls = 0
+    for i in range(span.entries.count - 1):
+        falls += columns[i + 1] <= columns[i]
+    for i in range(span.n_rows - 1):
+        end = span.ends[i]
+        if previous < end < span.entries.count:
+            falls -= columns[end] <= columns[end - 1]
+        previous = end
+    return falls == 0
+
 
 cdef void make_unique(
-    Entries* entries,
-    const Reading* how,
-    int32_t* columns,
-    double* values,
-    uint32_t* slots,
+    Span* span, const Reading* how, int32_t* columns, double* values, uint32_t* slots
 ) noexcept nogil:
-    """Add up duplicates, and append zeros for the absent among ``how.always``."""
-    # A slot counts only if the entry it names points back, so none needs clearing.
-    cdef Py_ssize_t i, count = 0
+    """Add up each row's duplicates, and append zeros for ``how.always`` if absent."""
+    cdef Py_ssize_t row, i, slot, first, count = 0, start = 0
     cdef int32_t column
     cdef double value
-    for i in range(entries.count + how.n_always):
-        if i < entries.count:
-            column, value = entries.columns[i], entries.values[i]
-        else:
-            column, value = how.always[i - entries.count], 0
-        if columns[min(<Py_ssize_t>slots[column], count)] == column and (
-            slots[column] < count
-        ):
-            values[slots[column]] += value
-        else:
-            slots[column] = count
-            columns[count], values[count] = column, value
-            count += 1
-    entries[0] = Entries(columns, values, count)
+    for row in range(span.n_rows):
+        first = count
+        for i in range(start, span.ends[row] + how.n_always):
+            if i < span.ends[row]:
+                column, value = span.entries.columns[i], span.entries.values[i]
+            else:
+                column, value = how.always[i - span.ends[row]], 0
+            # A slot counts only if its entry points back, so none needs clearing.
+            slot = min(<Py_ssize_t>slots[column], count)
+            if (columns[slot] == column) & (first <= slot) & (slot < count):
+                values[slot] += value
+            else:
+                slots[column] = count
+                columns[count], values[count] = column, value
+                count += 1
+        start, span.ends[row] = span.ends[row], count
+    span.entries = Entries(columns, values, count)

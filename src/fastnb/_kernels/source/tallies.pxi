@@ -93,7 +93,8 @@ cdef class MaximumAccumulator(Accumulator):
     ) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(entries.count):
-            cells[entries.columns[i]] = max(cells[entries.columns[i]], entries.values[i])
+            if entries.values[i] > cells[entries.columns[i]]:
+                cells[entries.columns[i]] = entries.values[i]
         return 0
 
     cdef void combine(self, double* cells, const double* other) noexcept nogil:

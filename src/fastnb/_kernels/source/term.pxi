@@ -39,9 +39,8 @@ cdef inline Py_ssize_t tile_columns(Rows rows, Py_ssize_t stride) noexcept nogil
     cdef Py_ssize_t most = TILE_CELLS // stride
     if rows.n_columns <= most:
         return rows.n_columns
-    return min(
-        most, round_up(ceil_divide(rows.n_columns, ceil_divide(rows.n_columns, most)), 8)
-    )
+    cdef Py_ssize_t n_tiles = ceil_divide(rows.n_columns, most)
+    return min(most, round_up(ceil_divide(rows.n_columns, n_tiles), MOST_LANES))
 
 
 cdef inline bint advance(Window* window, Rows rows, Block block) noexcept nogil:
@@ -101,7 +100,8 @@ cdef class Veto(Term):
         self, Rows rows, const Reading* how, Block block, char* scratch
     ) noexcept nogil:
         cdef Py_ssize_t i, size = self.n_classes * block.stride
-        cdef Block votes = Block(block.row, block.n_rows, block.stride, <double*>scratch)
+        cdef Block votes = block
+        votes.scores = <double*>scratch
         memset(votes.scores, 0, size * sizeof(double))
         add_by_class(votes, self.start_data, self.n_classes)
         cdef int problems = self.term.add(rows, how, votes, scratch + size * 8)

@@ -167,6 +167,23 @@ cdef int inspect(const double* values, Py_ssize_t count, int checks) noexcept no
     return found & checks
 
 
+cdef inline void copy_item(char* out, const char* item, Py_ssize_t size) noexcept nogil:
+    """Copy bytes without a call, which would cost more than they do."""
+    cdef Py_ssize_t at = 0
+    if size == 8:
+        memcpy(out, item, 8)
+    elif size > 8:
+        while at + 8 < size:
+            memcpy(out + at, item + at, 8)
+            at += 8
+        memcpy(out + size - 8, item + size - 8, 8)
+    elif size >= 4:
+        memcpy(out, item, 4)
+        memcpy(out + size - 4, item + size - 4, 4)
+    elif size:
+        out[0], out[size // 2], out[size - 1] = item[0], item[size // 2], item[size - 1]
+
+
 cdef inline int possible_problems(char kind) noexcept nogil:
     if kind == c"f":
         return MISSING | INFINITE | NEGATIVE

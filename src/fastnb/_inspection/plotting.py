@@ -1,0 +1,62 @@
+"""What every plot needs of matplotlib. Users' text is drawn as it was typed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastnb._inspection.display import label
+
+# Pass to any call that makes a text, lest "$5 or $6" be read as a formula.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+_MOST_CHARACTERS = 36
+
+
+def pyplot() -> Any:
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError(
+            "Plots need matplotlib. Install it, or fastnb with its 'plot' extra: "
+            "fastnb[plot]."
+        ) from error
+    return pyplot
+
+
+def panels(
+    ax: Any, count: int = 1, size: tuple[float, float] = (4.2, 3.0), across: int = 3
+) -> tuple[Any, list[Any]]:
+    """Return what a plot should return, and the ``count`` axes to draw on.
+
+    Without ``ax``, they are those of a new figure, each ``size`` inches.
+    """
+    if ax is not None:
+        given = list(np.ravel(ax))
+        if not all(isinstance(each, pyplot().Axes) for each in given):
+            raise TypeError(f"ax must be matplotlib axes, not {type(ax).__name__}.")
+        if len(given) < count:
+            raise ValueError(f"This plot needs {count} axes, but ax has {len(given)}.")
+        return ax, given[:count]
+    down = math.ceil(count / across)
+    across = math.ceil(count / down)
+    figure = pyplot().figure(
+        figsize=(size[0] * across, size[1] * down), layout="constrained"
+    )
+    axes = [figure.add_subplot(down, across, at + 1) for at in range(count)]
+    return axes[0] if count == 1 else np.array(axes), axes
+
+
+def name_ticks(axis: Any, names: Iterable[Any], **style: Any) -> None:
+    """Label the positions 0, 1, 2 and so on of ``ax.xaxis`` or ``ax.yaxis``."""
+    labels = [label(name, _MOST_CHARACTERS) for name in names]
+    axis.set_ticks(range(len(labels)), labels, **PLAIN, **style)
+
+
+def add_legend(ax: Any, handles: Sequence[Any], names: Iterable[Any]) -> None:
+    # Named afterwards, since matplotlib may skip a label that starts with "_".
+    legend = ax.legend(handles, ["-"] * len(handles), fontsize="small", framealpha=0.6)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=label(name, _MOST_CHARACTERS), **PLAIN)

@@ -3,7 +3,9 @@
 import copy
 import itertools
 import pickle
+import runpy
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -213,6 +215,18 @@ def test_a_declared_class_without_documents_is_never_predicted():
     assert model.predict_proba_one("cash") == {"a": 0, "b": 1}
 
 
+def test_priors_by_class_wait_for_their_class():
+    model = TextNB(priors={"b": 0.75, "a": 0.25}).partial_fit(["see you"], ["b"])
+    assert model.predict_proba_one("") == {"b": 1}
+    model.partial_fit(["cash"], ["a"])
+    assert model.predict_proba_one("") == pytest.approx({"a": 0.25, "b": 0.75})
+
+
+def test_a_column_of_any_type_may_be_all_missing():
+    model = TextNB(analyzer="char").fit(["a", "b", "b"], [0, 1, 1])
+    assert model.predict(pl.Series([None], dtype=pl.Float64)).tolist() == [1]
+
+
 def test_a_stream_is_read_in_batches(monkeypatch, rng):
     monkeypatch.setattr("fastnb._inputs.documents.BATCH_CHARACTERS", 2000)
     order, weights = np.argsort(-Y), rng.random(len(Y))
@@ -296,6 +310,7 @@ BROKEN_UTF8 = pa.array([b"new \xff"]).view(pa.string())
         ([["new", 7]], [0], None, "Tokens must be str"),
         (np.ones((1, 2)), [0], None, "one column"),
         (None, [0], None, "collection of documents"),
+        ({"text": ["new"]}, [0], None, "not dict"),
         (BROKEN_UTF8, [0], None, "UTF-8"),
         ([], [], None, "0 documents"),
         (["new"], [0, 1], None, "inconsistent numbers"),
@@ -360,3 +375,15 @@ def test_model_selection():
     search = GridSearchCV(TextNB(), {"min_df": [1, 100]}).fit(pd.Series(TEXTS), Y)
     assert search.best_estimator_.min_df == search.best_params_["min_df"]
     assert np.isfinite(search.cv_results_["mean_test_score"]).all()
+
+
+def test_spam_filter_example(tmp_path, monkeypatch, capsys):
+    path = tmp_path / "messages.tsv"
+    path.write_text("spam\twin cash\nham\tsee you\n\n" * 10)
+    monkeypatch.setattr("sys.argv", ["spam_filter.py", str(path), "Cash!"])
+    example = Path(__file__).parents[1] / "examples/spam_filter.py"
+    runpy.run_path(str(example), run_name="__main__")
+    assert capsys.readouterr().out.splitlines() == [
+        "Accuracy on 4 held-out messages: 100.0%",
+        "spam (91.7%): Cash!",
+    ]

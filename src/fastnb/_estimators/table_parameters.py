@@ -42,7 +42,7 @@ def read_table_parameters(model: Any) -> dict[str, Any]:
         "numeric": model.numeric,
         "distributions": dict(chosen) if isinstance(chosen, Mapping) else chosen,
         "alpha": read_amount(model, "alpha"),
-        "priors": _read_priors(model),
+        "priors": read_class_priors(model),
         "ddof": read_amount(model, "ddof"),
         "bandwidth": bandwidth if isinstance(bandwidth, str) else float(bandwidth),
         "adjust": float(model.adjust),
@@ -63,7 +63,7 @@ def _is_positive(value: Any) -> bool:
     return isinstance(value, float | Real) and 0 < float(value) < math.inf
 
 
-def _read_priors(model: Any) -> Array | dict[Any, float] | None:
+def read_class_priors(model: Any) -> Array | dict[Any, float] | None:
     if not hasattr(model.priors, "keys"):  # a pandas series is by class too
         return read_priors(model, "priors")
     priors = dict(model.priors)

@@ -15,12 +15,8 @@ from fastnb._distributions.text import MODELS, TextEvidence, common_words
 from fastnb._distributions.words import Tokenization, WordCounts
 from fastnb._estimators.fit import Fit, FittedAttribute
 from fastnb._estimators.model import ONE_LABEL, Model, check_lengths, unite_classes
-from fastnb._estimators.parameters import (
-    check_one_prior_each,
-    read_amount,
-    read_flag,
-    read_priors,
-)
+from fastnb._estimators.parameters import read_amount, read_flag
+from fastnb._estimators.table_parameters import class_priors, read_class_priors
 from fastnb._estimators.text_parameters import (
     read_choice,
     read_min_df,
@@ -57,7 +53,7 @@ class TextNB(Model):
     model : {"multinomial", "complement", "bernoulli"}, default="multinomial"
     alpha : float, default=1.0
         Added to every count.
-    priors : array-like of shape (n_classes,), optional
+    priors : sequence in the order of ``classes_``, or dict by class, optional
         Class probabilities; by default, the classes' shares of the data.
     analyzer : {"word", "char", "char_wb"}, default="word"
         Words are runs of two or more letters, digits or underscores. ``"char_wb"``
@@ -120,7 +116,7 @@ class TextNB(Model):
         return {
             "model": read_choice(self, "model", MODELS),
             "alpha": read_amount(self, "alpha"),
-            "priors": read_priors(self, "priors"),
+            "priors": read_class_priors(self),
             "analyzer": read_choice(self, "analyzer", ANALYZERS),
             "ngram_range": read_ngram_range(self),
             "lowercase": read_flag(self, "lowercase"),
@@ -132,7 +128,7 @@ class TextNB(Model):
         }
 
     def _check_settings(self, fit: Fit) -> None:
-        check_one_prior_each(fit.settings["priors"], fit.classes)
+        class_priors(fit.settings["priors"], fit.classes)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model afresh.
@@ -175,7 +171,7 @@ class TextNB(Model):
         ----------
         X, y, sample_weight : as for :meth:`fit`
         classes : array-like, optional
-            Labels to list in ``classes_`` before they occur, as ``priors`` needs.
+            Labels to list in ``classes_`` before they occur.
 
         Returns
         -------
@@ -330,10 +326,11 @@ class TextNB(Model):
     @FittedAttribute
     def class_log_prior_(self, fit: Fit) -> Array:
         """The log probability of each class."""
-        if fit.settings["priors"] is None:
+        priors = class_priors(fit.settings["priors"], fit.classes)
+        if priors is None:
             return log_shares(fit.statistics.class_count)
         with np.errstate(divide="ignore"):
-            return np.log(fit.settings["priors"])
+            return np.log(priors)
 
     @FittedAttribute
     def feature_count_(self, fit: Fit) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +27,7 @@ _BYTES = bytes, bytearray, memoryview
 def is_stream(X: Any) -> bool:
     """Say whether ``X`` offers its documents only one after another."""
     return (
-        not isinstance(X, (list, tuple, str, *_BYTES))
+        not isinstance(X, (list, tuple, str, *_BYTES, Mapping))
         and not any(hasattr(X, method) for method in _COLUMN_METHODS)
         and isinstance(X, Iterable)
     )
@@ -43,17 +43,19 @@ def read_documents(X: Any) -> Documents:
         values = X.to_pylist() if hasattr(X, "to_pylist") else X
         values = values.to_list() if hasattr(values, "to_list") else values
     first = next((value for value in values if not is_missing(value)), None)
-    if first is None or isinstance(first, list | tuple | np.ndarray):
+    if isinstance(first, list | tuple | np.ndarray):
         return Documents(values, True)
-    row, wrong = next(
-        (row, value)
-        for row, value in enumerate(values)
-        if not isinstance(value, str) and not is_missing(value)
-    )
+    for row, value in enumerate(values):
+        if not isinstance(value, str) and not is_missing(value):
+            raise _not_text(value, row)
+    return Documents(list(values))  # as from an Arrow column of numbers, all missing
+
+
+def _not_text(wrong: Any, row: int) -> TypeError:
     advice = "Decode it first, as with .decode('utf-8')."
     if not isinstance(wrong, _BYTES):
         advice = "Documents must all be strings, or all be lists of tokens."
-    raise TypeError(
+    return TypeError(
         f"Expected a str in row {row}, not {type(wrong).__name__}. {advice}"
     )
 

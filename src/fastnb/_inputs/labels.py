@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.labels import encode_close_numbers, renumber
 from fastnb._kernels.strings import Records, encode_strings, is_missing
+from fastnb._warn import warn
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -107,11 +107,10 @@ def _as_flat_array(y: Any) -> NDArray[Any]:
 
 def _warn_of_column() -> None:
     exceptions = sys.modules.get("sklearn.exceptions")
-    warnings.warn(
+    warn(
         "A column-vector y was passed when a 1d array was expected. "
         "Pass y.ravel(), or one column of the frame.",
         exceptions.DataConversionWarning if exceptions else UserWarning,
-        stacklevel=5,
     )
 
 

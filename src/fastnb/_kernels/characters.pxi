@@ -43,7 +43,7 @@ cdef class Characters:
     cdef uint64_t* entries
     cdef char* expansions
     cdef Py_ssize_t n_expansions
-    # The first byte of each ASCII character's entry.
+    # What each byte becomes, or WHITE where a byte for a byte will not do.
     cdef char ascii[256]
 
     def __cinit__(self, int analyzer, bint lowercase, strip_accents):
@@ -56,6 +56,7 @@ cdef class Characters:
         if self.entries == NULL or self.expansions == NULL:
             raise MemoryError
         self.learn_page(0)
+        memset(self.ascii, WHITE, 256)
         cdef int point
         for point in range(128):
             self.ascii[point] = <char>self.entries[point]
@@ -178,11 +179,20 @@ cdef class Characters:
         cdef const uint8_t* data = <const uint8_t*>text.data
         cdef const char* table = self.ascii
         cdef uint8_t seen = 0
-        cdef Py_ssize_t at
-        for at in range(text.length):
-            seen |= data[at] | table[data[at]]
-            out[at] = table[data[at]]
-        return seen < 0x80
+        cdef Py_ssize_t block, start, at
+        if text.length < 8:
+            for at in range(text.length):
+                seen |= table[data[at]]
+                out[at] = table[data[at]]
+            return seen < 0x80
+        for block in range((text.length + 7) >> 3):
+            start = min(8 * block, text.length - 8)
+            for at in range(8):
+                seen |= table[data[start + at]]
+                out[start + at] = table[data[start + at]]
+            if seen >= 0x80:
+                return False
+        return True
 
     cdef int normalize(
         self, Text text, Buffer* out, Buffer* spare, Py_ssize_t* size
@@ -227,7 +237,10 @@ cdef Py_ssize_t decode(Text text, uint32_t* points) noexcept nogil:
     while at < text.length:
         point = data[at]
         at += 1
-        if point >= 0x80:
+        if 0xC2 <= point < 0xE0 and at < text.length and data[at] >> 6 == 2:
+            point = (point & 31) << 6 | data[at] & 63
+            at += 1
+        elif point >= 0x80:
             stop = at - 1 + utf8_width(point)
             if point < 0xC2 or point > 0xF4 or stop > text.length:
                 return -1

@@ -60,6 +60,7 @@ cdef enum Analyzer:
 
 cdef enum:
     SPACE = 32
+    BLOCK = 256
     # Bytes after a text that may be read: a block of find_words, and a padded key.
     SLACK = 80
     # The longest document.
@@ -92,17 +93,25 @@ cdef class Documents:
     cdef const int64_t* token_starts
 
     def __cinit__(self, column, bint tokenized=False):
-        cdef Py_ssize_t row, size
         if tokenized:
             self.flatten(column)
         else:
             self.strings = read_strings(column)
             self.n_rows = self.strings.n_rows
-        for row in range(self.n_rows):
-            size = self.size_of(row)
-            if size > MOST_BYTES + OVERHEAD:
-                raise ValueError(f"Document {row} is over the 1 GiB limit. Split it.")
-            self.size += size
+        self.measure()
+
+    cdef measure(self):
+        cdef Text texts[BLOCK]
+        cdef Py_ssize_t at, count, row = 0, size = OVERHEAD * self.n_rows
+        while row < self.strings.n_rows:
+            count = min(self.strings.n_rows - row, <Py_ssize_t>BLOCK)
+            raise_problems(self.strings.read(row, count, texts))
+            for at in range(count):
+                if texts[at].length > MOST_BYTES:
+                    raise ValueError("A document is over the limit of 1 GiB. Split it.")
+                size += texts[at].length + 1
+            row += count
+        self.size = size
 
     cdef flatten(self, column):
         cdef list documents = list(column), tokens = []
@@ -207,6 +216,7 @@ cdef class TokenRows(Rows):
     cdef Workspaces workspaces
     cdef cnp.ndarray column_array
     cdef const int32_t* columns
+    cdef Py_ssize_t n_words
 
     def __cinit__(
         self,
@@ -220,10 +230,11 @@ cdef class TokenRows(Rows):
         self.tokenizer, self.documents = tokenizer, documents
         self.vocabulary = vocabulary
         self.workspaces = Workspaces.__new__(Workspaces)
+        self.n_words = vocabulary.table.size
         if columns is not None:
-            self.column_array = vector_of(columns, cnp.NPY_INT32, vocabulary.table.size)
+            self.column_array = vector_of(columns, cnp.NPY_INT32, self.n_words)
             self.columns = <const int32_t*>cnp.PyArray_DATA(self.column_array)
-        elif n_columns != vocabulary.table.size:
+        elif n_columns != self.n_words:
             raise ValueError("The vocabulary does not have a word for each column.")
         self.n_rows, self.n_columns = documents.n_rows, n_columns
         self.sparse, self.dtype = True, FLOAT64
@@ -235,6 +246,8 @@ cdef class TokenRows(Rows):
         cdef Workspace* work = self.workspaces.own()
         if work == NULL:
             return NO_MEMORY
+        if self.vocabulary.table.size != self.n_words:  # it has learned since
+            return MALFORMED
         work.ids.count = 0
         cdef int problems = self.tokenizer.tokenize(
             self.documents, row, work, Sink(&self.vocabulary.table, NULL, &work.ids)

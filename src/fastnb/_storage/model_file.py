@@ -31,8 +31,8 @@ def write_model(cls: type, parameters: dict[str, Any], fit: Any, target: Any) ->
             f"A model file holds no code, so it cannot hold the subclass {name}. Use "
             "pickle for it."
         )
-    if name == "NaiveBayes" and hasattr(parameters["priors"], "keys"):
-        # Only this model reads a pandas series by label, not by position.
+    if name in ("NaiveBayes", "TextNB") and hasattr(parameters["priors"], "keys"):
+        # Only these models read a pandas series by label, not by position.
         parameters = parameters | {"priors": dict(parameters["priors"])}
     heading = {"format": "fastnb", "version": VERSION, "model": name}
     tree = _document(name).write(heading | {"parameters": parameters, "state": fit})

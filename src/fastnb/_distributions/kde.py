@@ -21,9 +21,9 @@ TOLERANCE = 1e-4
 PROBES = (1 - np.cos(np.linspace(0, np.pi, 6))) / 2
 # An interval is halved only if the rows it sends to the kernels exceed this share.
 WORTH_HALVING = 2e-5
+WORTH_A_FINER_GRID = 3e-3
 MOST_PIECES = 4096
-MOST_CUBICS = 1 << 16
-MOST_CELLS = 1 << 16
+MOST_CUBICS = 1 << 15
 MOST_STEPS = 48
 # A cubic's coefficients on [0, 1], times these, are its coefficients on each half.
 HALVES = (
@@ -117,7 +117,7 @@ def _bandwidth(values: Floats, weights: Floats | None, rule: str) -> float:
 
 
 def curves_of(density: Density, n_threads: int | None) -> Any:
-    """Return the table that scores a column: knots, cubics and a guide."""
+    """Return the table that scores a column: cubics on knots and on a grid."""
     mixtures = density.mixtures()
     order = density.centres.argsort()
     places = density.centres[order]
@@ -128,34 +128,50 @@ def curves_of(density: Density, n_threads: int | None) -> Any:
     ranks = np.concatenate([[-5e-4], ranks, [1 + 5e-4]])
     with np.errstate(all="ignore"):  # what overflows is NaN, and so is not tabulated
         knots, cubics = _tabulate(density, mixtures, places, ranks, n_threads)
-        grid = plan_guide(knots, np.diff(np.interp(knots, places, ranks)))
-        cubics *= (grid[0] / np.diff(knots))[:, None, None] ** np.arange(4)
-    return simd.Curves(mixtures, knots, cubics, grid)
+        shares = np.diff(np.interp(knots, places, ranks))
+        step, first, size = _plan_grid(knots, shares, MOST_CUBICS // mixtures.n_classes)
+        cells = _on_grid(knots, cubics, (first + np.arange(size)) * step, step)
+    return simd.Curves(mixtures, knots, cubics, cells, step, first)
 
 
-def plan_guide(knots: Floats, shares: Floats) -> tuple[float, float, int]:
-    """Return the step, first cell and size of the least guide that serves most rows.
+def _plan_grid(knots: Floats, shares: Floats, most: int) -> tuple[float, float, int]:
+    """Return the step, first cell and size of the least grid that serves most rows.
 
     ``shares`` are those of the rows between the knots.
     """
     widths = np.diff(knots)
     best, plan = -1.0, (1.0, 0.0, 0)
-    for step in np.unique(2 ** np.round(np.log2(widths)))[:MOST_STEPS][::-1]:
+    for step in np.unique(widths)[:MOST_STEPS][::-1]:
         served = np.append(0, np.where(widths >= step, shares, 0).cumsum())
-        ends = knots.searchsorted(knots + MOST_CELLS * step, "right") - 1
+        ends = knots.searchsorted(knots + most * step, "right") - 1
         start = (served[ends] - served).argmax()
-        if served[ends[start]] - served[start] > best + 1e-3:
-            best = served[ends[start]] - served[start]
-            first = np.floor(knots[start] / step)
-            size = np.ceil(knots[ends[start]] / step) - first
-            plan = step, first, int(min(MOST_CELLS + 1, size))
+        low, high = served[start], served[ends[start]]
+        if high - low > best + WORTH_A_FINER_GRID:
+            best = high - low
+            start, stop = served.searchsorted([low + 1e-5, high - 1e-5]) - [1, 0]
+            size = (knots[stop] - knots[start]) / step
+            plan = step, np.floor(knots[start] / step), int(np.clip(size + 1, 0, most))
     return plan
+
+
+def _on_grid(knots: Floats, cubics: Floats, lows: Floats, step: float) -> Floats:
+    """Return the cubics on [-0.5, 0.5] for even cells; NaN for one that holds a knot."""
+    pieces = (knots.searchsorted(lows, "right") - 1).clip(0, len(cubics) - 1)
+    left, right = knots[pieces], knots[pieces + 1]
+    inside = (left <= lows) & (lows + step <= right)
+    ratio = np.where(inside, step / (right - left), np.nan)[:, None]
+    t = ((lows - left + step / 2) / (right - left))[:, None]
+    c0, c1, c2, c3 = np.moveaxis(cubics[pieces], -1, 0)
+    value = ((c3 * t + c2) * t + c1) * t + c0
+    slope = (3 * c3 * t + 2 * c2) * t + c1
+    powers = value, slope * ratio, (3 * c3 * t + c2) * ratio**2, c3 * ratio**3
+    return np.stack(powers, axis=-1)
 
 
 def _first_knots(places: Floats, ranks: Floats, bandwidth: float) -> Floats:
     """Return even knots over most rows, then ever wider ones out to the last.
 
-    All widths are powers of two, so that halving keeps knots on the guide's edges.
+    All widths are powers of two, so that halving keeps knots on the grid's edges.
     """
     low, high = np.interp([0.05, 0.95], ranks, places)
     width = max((high - low) / 8, bandwidth, np.spacing(max(-low, high)))

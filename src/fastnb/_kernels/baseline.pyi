@@ -117,7 +117,9 @@ class Curves:
         mixtures: Mixtures,
         knots: _Array,
         cubics: _Array,
-        grid: tuple[float, float, int],
+        cells: _Array,
+        step: float,
+        first: float,
     ) -> None: ...
 
 class CurvesTerm(Term):

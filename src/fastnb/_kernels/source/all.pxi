@@ -6,7 +6,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport Py_XINCREF, PyObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, NAN, fabs, floor, isfinite, isnan, lgamma
+from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, lgamma
 from libc.stdint cimport (
     INT32_MAX,
     int8_t,
@@ -61,7 +61,6 @@ include "sparse.pxi"
 include "regroup.pxi"
 include "selection.pxi"
 include "levels.pxi"
-include "intervals.pxi"
 
 # Accumulate
 include "accumulator.pxi"

@@ -1,134 +1,145 @@
-# The kernel-density term: each class's log-density as a cubic on each interval.
+# The kernel-density term: each class's log-density as a cubic, piece by piece.
+#
+# Nearly all values fall on an even grid, where arithmetic alone finds their cubics. The
+# others search uneven knots, and failing that sum the kernels.
+
+cdef enum:
+    # The grid's lines: zeros for NaN, NaN for below the grid, its cells, NaN for above.
+    BLANK_LINE = -1
+    EXTRA_LINES = 3
+
+
+cdef struct Grid:
+    # Line i is centred where x * scale - shift is i. Its cubics are in the difference.
+    double scale
+    double shift
+    double last_line
+    const double* lines
 
 
 cdef inline Py_ssize_t vector_classes(Py_ssize_t n_classes) noexcept nogil:
-    """Return the classes that are scored in whole vectors. The rest go in pairs."""
+    """Return the classes scored in whole vectors. Those left fit in half of one."""
     return (n_classes + (LANES - 1) // 2) // LANES * LANES
 
 
-cdef inline Py_ssize_t group_size(Py_ssize_t code, Py_ssize_t n_classes) noexcept nogil:
-    return LANES if code < vector_classes(n_classes) else 2
-
-
-cdef inline Py_ssize_t grouped_classes(Py_ssize_t n_classes) noexcept nogil:
+cdef inline Py_ssize_t line_classes(Py_ssize_t n_classes) noexcept nogil:
     return max(vector_classes(n_classes), round_up(n_classes, min(<int>LANES, 2)))
 
 
 @cython.final
 cdef class Curves:
-    """One column's cubics, as (intervals, classes, 4), in ``(x - knot) / step``.
+    """One column's cubics, each array of them (pieces, classes, 4).
 
-    Where a cubic is NaN, and outside the knots, the ``mixtures`` give the density.
+    ``cubics`` lie between the ``knots``, on [0, 1]. ``cells`` are ``step`` wide from
+    ``first * step`` on, on [-0.5, 0.5]. A cubic that is NaN defers to the next way.
     """
 
-    cdef Intervals intervals
     cdef Mixtures mixtures
-    cdef tuple arrays
-    cdef const double* origins
-    # For each group of classes, each interval and each power: the group's coefficients.
-    cdef const double* table
-    cdef Py_ssize_t n_classes, n_lines
+    cdef cnp.ndarray knots, cubics, table
+    cdef Grid grid
 
-    def __cinit__(self, Mixtures mixtures not None, knots, cubics, grid):
-        self.mixtures, self.n_classes = mixtures, mixtures.n_classes
-        self.n_lines = len(knots) + 2
-        lines = np.zeros((self.n_lines, grouped_classes(self.n_classes), 4))
-        lines[0] = lines[len(knots)] = NAN
-        lines[1:len(knots), :self.n_classes] = cubics
-        self.intervals = Intervals(knots, *grid, np.isnan(lines).any(axis=(1, 2)))
-        table = aligned_zeros(lines.size)
-        cdef Py_ssize_t size, code = 0
-        while code < self.n_classes:
-            size = group_size(code, self.n_classes)
-            group = lines[:, code:code + size].transpose(0, 2, 1).ravel()
-            table[4 * self.n_lines * code:][:len(group)] = group
+    def __cinit__(
+        self, Mixtures mixtures not None, knots, cubics, cells, double step, double first
+    ):
+        cdef Py_ssize_t size, n_classes = mixtures.n_classes
+        cdef Py_ssize_t code = 0, width = line_classes(n_classes)
+        self.mixtures = mixtures
+        self.knots = checked_vector(knots, cnp.NPY_FLOAT64, len(cubics) + 1)
+        self.cubics = checked_vector(
+            np.ravel(cubics), cnp.NPY_FLOAT64, len(cubics) * n_classes * 4
+        )
+        padded = np.zeros((len(cells) + EXTRA_LINES, width, 4))
+        padded[2:len(cells) + 2, :n_classes] = cells
+        padded[~np.isfinite(padded).all(axis=(1, 2))] = NAN
+        padded[1] = padded[len(cells) + 2] = NAN
+        # A line has, for each group of classes and each power, the coefficients.
+        self.table = aligned_zeros(padded.size).reshape(len(padded), 4 * width)
+        while code < width:
+            size = min(<Py_ssize_t>LANES, width - code)
+            group = padded[:, code:code + size].transpose(0, 2, 1)
+            self.table[:, 4 * code:4 * (code + size)] = group.reshape(len(padded), -1)
             code += size
-        origins = np.concatenate([[0.0], knots, [0.0]])
-        self.arrays = table, origins
-        self.table, self.origins = doubles(table), doubles(origins)
-
-    cdef inline void locate(
-        self, double* values, Block block, int32_t* at
-    ) noexcept nogil:
-        """Find each value's interval, and replace it with its offset in there."""
-        cdef const int16_t* guide = self.intervals.guide
-        cdef const double* origins = self.origins
-        cdef double scale = self.intervals.scale
-        cdef Py_ssize_t i, interval
-        cdef vec offsets
-        self.intervals.find_cells(values, block.stride, at)
-        for i in range(block.n_rows):
-            interval = guide[at[i]]
-            if interval == SEARCH:
-                self.add_searched(values[i], block.scores + i, block.stride)
-                interval, values[i] = self.intervals.blank, 0
-            at[i] = <int32_t>interval
-            values[i] -= origins[interval]
-        for i in range(block.stride // LANES):
-            offsets = load(values + i * LANES) * splat(scale)
-            store(values + i * LANES, if_equal(offsets, offsets, offsets, splat(0)))
+        self.grid = Grid(
+            1 / step, first - 0.5, len(cells) + 1, doubles(self.table) + 4 * width
+        )
 
     cdef void add_searched(
         self, double x, double* scores, Py_ssize_t stride
     ) noexcept nogil:
-        cdef Py_ssize_t k, size, code = 0, interval = self.intervals.search(x)
-        cdef double value, t = (x - self.origins[interval]) * self.intervals.scale
-        cdef const double* c
-        while code < self.n_classes:
-            size = group_size(code, self.n_classes)
-            for k in range(code, min(code + size, self.n_classes)):
-                c = self.table + 4 * (self.n_lines * code + interval * size) + k - code
-                value = ((c[3 * size] * t + c[2 * size]) * t + c[size]) * t + c[0]
-                scores[k * stride] += self.mixtures.at(k, x) if isnan(value) else value
-            code += size
-
-    cdef inline void add(
-        self, const double* offsets, const int32_t* at, Py_ssize_t n_rows, double* sums
-    ) noexcept nogil:
-        """Add to ``sums``, which holds for each group of classes each row's scores."""
-        cdef Py_ssize_t size, code = 0
-        cdef const double* table
-        while code < self.n_classes:
-            size = group_size(code, self.n_classes)
-            table = self.table + 4 * self.n_lines * code
-            if size == LANES:
-                add_cubic_vectors(table, offsets, at, n_rows, sums + code * n_rows)
-            else:
-                add_cubic_pairs(table, offsets, at, n_rows, sums + code * n_rows)
-            code += size
+        cdef const double* knots = <double*>cnp.PyArray_DATA(self.knots)
+        cdef const double* c = <double*>cnp.PyArray_DATA(self.cubics)
+        cdef Py_ssize_t k, n_knots = cnp.PyArray_DIM(self.knots, 0)
+        cdef Py_ssize_t piece = count_up_to(knots, n_knots, x) - 1
+        cdef double value, t = NAN
+        if 0 <= piece < n_knots - 1:
+            t = (x - knots[piece]) / (knots[piece + 1] - knots[piece])
+            c += 4 * piece * self.mixtures.n_classes
+        for k in range(self.mixtures.n_classes):
+            value = t if isnan(t) else ((c[3] * t + c[2]) * t + c[1]) * t + c[0]
+            scores[k * stride] += self.mixtures.at(k, x) if isnan(value) else value
+            c += 4
 
 
-cdef inline void add_cubic_vectors(
-    const double* table,
-    const double* offsets,
-    const int32_t* at,
-    Py_ssize_t n_rows,
+cdef struct Places:
+    # For one column of LANES rows: the address of each line, and the offset within it.
+    uint64_t lines[MOST_LANES]
+    double offsets[MOST_LANES]
+
+
+cdef inline void find_places(
+    Grid grid, vec x, Py_ssize_t line_bytes, Places* places
+) noexcept nogil:
+    # Adding this rounds to a whole number, and leaves it in the low bits.
+    cdef vec rounder = splat(6755399441055744.0)
+    cdef vec place = x * splat(grid.scale) - splat(grid.shift)
+    place = if_greater(place, splat(0), place, splat(0))
+    place = if_greater(place, splat(grid.last_line), splat(grid.last_line), place)
+    place = if_equal(x, x, place, splat(BLANK_LINE))
+    cdef vec line = (place + rounder) - rounder
+    cdef vec_bits addresses = to_bits(line * splat(line_bytes) + rounder)
+    addresses = addresses - to_bits(rounder) + <uint64_t><size_t>grid.lines
+    memcpy(places.lines, &addresses, sizeof(addresses))
+    store(places.offsets, place - line)
+
+
+cdef inline const double* line_at(const Places* places, int row) noexcept nogil:
+    return <const double*><size_t>places.lines[row]
+
+
+cdef inline void sum_cubics(
+    int narrow,
+    const Places* places,
+    Py_ssize_t n_columns,
+    int row,
+    Py_ssize_t n_vectors,
     double* sums,
 ) noexcept nogil:
+    """Write one row's sums: for whole vectors of classes, then ``narrow`` more."""
+    cdef double narrow_sums[4]
     cdef const double* c
-    cdef vec t, value
-    cdef Py_ssize_t i
-    for i in range(n_rows):
-        c, t = table + 4 * LANES * <Py_ssize_t>at[i], splat(offsets[i])
-        value = (load(c + 3 * LANES) * t + load(c + 2 * LANES)) * t + load(c + LANES)
-        store(sums + i * LANES, load(sums + i * LANES) + (value * t + load(c)))
-
-
-cdef inline void add_cubic_pairs(
-    const double* table,
-    const double* offsets,
-    const int32_t* at,
-    Py_ssize_t n_rows,
-    double* sums,
-) noexcept nogil:
-    cdef const double* c
-    cdef double t, first, second
-    cdef Py_ssize_t i
-    for i in range(n_rows):
-        c, t = table + 8 * <Py_ssize_t>at[i], offsets[i]
-        first = sums[2 * i] + (((c[6] * t + c[4]) * t + c[2]) * t + c[0])
-        second = sums[2 * i + 1] + (((c[7] * t + c[5]) * t + c[3]) * t + c[1])
-        sums[2 * i], sums[2 * i + 1] = first, second
+    cdef double offset
+    cdef vec t, total, value
+    cdef Py_ssize_t j, v
+    cdef int k
+    for v in range(n_vectors):
+        total = splat(0)
+        for j in range(n_columns):
+            c = line_at(places + j, row) + 4 * LANES * v
+            t = splat(places[j].offsets[row])
+            value = load(c + 3 * LANES) * t + load(c + 2 * LANES)
+            total = total + ((value * t + load(c + LANES)) * t + load(c))
+        store(sums + v * LANES, total)
+    for k in range(narrow):
+        narrow_sums[k] = 0
+    for j in range(n_columns if narrow else 0):
+        c = line_at(places + j, row) + 4 * LANES * n_vectors
+        offset = places[j].offsets[row]
+        for k in range(narrow):
+            narrow_sums[k] += (
+                (c[3 * narrow + k] * offset + c[2 * narrow + k]) * offset + c[narrow + k]
+            ) * offset + c[k]
+    for k in range(narrow):
+        sums[n_vectors * LANES + k] = narrow_sums[k]
 
 
 @cython.final
@@ -137,55 +148,100 @@ cdef class CurvesTerm(Term):
 
     cdef tuple columns
     cdef PyObject** items
+    cdef Grid* grids
 
     def __cinit__(self, columns):
         self.columns = tuple(columns)
         self.items = PySequence_Fast_ITEMS(self.columns)
         self.n_columns = len(self.columns)
+        self.grids = <Grid*>PyMem_Malloc(self.n_columns * sizeof(Grid))
+        if self.grids == NULL:
+            raise MemoryError
         cdef Curves curves
-        for curves in self.columns:
-            if curves is None or self.n_classes not in (0, curves.n_classes):
+        cdef Py_ssize_t j
+        for j, curves in enumerate(self.columns):
+            if curves is None or j and self.n_classes != curves.mixtures.n_classes:
                 raise ValueError("Every column needs a curve for every class.")
-            self.n_classes = curves.n_classes
+            self.n_classes, self.grids[j] = curves.mixtures.n_classes, curves.grid
+
+    def __dealloc__(self):
+        PyMem_Free(self.grids)
 
     cdef Reading reading_for(self, Rows rows) except *:
-        return reading(rows, INFINITE, NAN)
+        return reading(rows, 0, NAN)  # an infinity is off the grid, and is found there
 
     cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
-        cdef Py_ssize_t lines = grouped_classes(self.n_classes) + 1
-        return (lines + tile_columns(rows, stride)) * stride * 8
+        cdef Py_ssize_t n_columns = tile_columns(rows, stride)
+        return (sums_size(self.n_classes) + n_columns * stride) * 8 + (
+            n_columns * sizeof(Places)
+        )
 
     cdef int add(
         self, Rows rows, const Reading* how, Block block, char* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t i, j, k, size, code = 0
+        cdef Py_ssize_t narrow = (
+            line_classes(self.n_classes) - vector_classes(self.n_classes)
+        )
+        if narrow == 0:
+            return self.add_windows(0, rows, how, block, scratch)
+        if narrow == 2:
+            return self.add_windows(2, rows, how, block, scratch)
+        return self.add_windows(4, rows, how, block, scratch)
+
+    cdef inline int add_windows(
+        self, int narrow, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t n_vectors = vector_classes(self.n_classes) // LANES
+        cdef Py_ssize_t line_bytes = 4 * line_classes(self.n_classes) * sizeof(double)
+        cdef Py_ssize_t j, row, group, size = sums_size(self.n_classes)
         cdef double* sums = <double*>scratch
-        cdef double* tile = sums + (grouped_classes(self.n_classes) + 1) * block.stride
-        cdef int32_t* at = <int32_t*>(tile - block.stride)
-        cdef double* values
-        cdef Window window = Window(0, 0, 0, 0)
+        cdef double* tile = sums + size
+        cdef Places* places = <Places*>(
+            tile + tile_columns(rows, block.stride) * block.stride
+        )
+        cdef Window w = Window(0, 0, 0, 0)
+        cdef const Grid* grids
+        cdef double* own
         cdef Ahead ahead
         cdef Runs runs
-        cdef int problems
+        cdef int i, problems = 0
         scratch += self.scratch_for(rows, block.stride)
-        memset(sums, 0, grouped_classes(self.n_classes) * block.n_rows * sizeof(double))
-        while advance(&window, rows, block):
-            problems = rows.read_by_column(window, how, tile, block.stride, scratch)
-            if problems:
-                return problems
-            ahead = look_ahead(
-                rows, following(window, rows, block), window.n_columns, &runs
-            )
-            for j in range(window.n_columns):
-                fetch(&ahead)
-                values, k = tile + j * block.stride, window.column + j
-                (<Curves>self.items[k]).locate(values, block, at)
-                (<Curves>self.items[k]).add(values, at, block.n_rows, sums)
-        while code < self.n_classes:
-            size = group_size(code, self.n_classes)
-            for k in range(code, min(code + size, self.n_classes)):
-                values = sums + code * block.n_rows + k - code
-                for i in range(block.n_rows):
-                    block.scores[k * block.stride + i] += values[i * size]
-            code += size
+        memset(sums, 0, size * sizeof(double))
+        while not problems and advance(&w, rows, block):
+            problems = rows.read_by_column(w, how, tile, block.stride, scratch)
+            ahead = look_ahead(rows, following(w, rows, block), block.n_rows, &runs)
+            grids = self.grids + w.column
+            for group in range(ceil_divide(block.n_rows, LANES)):
+                row = group * LANES
+                for j in range(w.n_columns):
+                    find_places(
+                        grids[j], load(tile + j * block.stride + row), line_bytes, places + j
+                    )
+                for i in range(min(<Py_ssize_t>LANES, block.n_rows - row)):
+                    fetch(&ahead)
+                    own = sums + i * (size // LANES)
+                    sum_cubics(narrow, places, w.n_columns, i, n_vectors, own)
+                    if isnan(own[0]):
+                        problems |= self.add_off_grid(places, w, row + i, tile, block)
+                        sum_cubics(narrow, places, w.n_columns, i, n_vectors, own)
+                flush_sums(sums, self.n_classes, block, row)
+        return problems
+
+    cdef int add_off_grid(
+        self, Places* places, Window w, Py_ssize_t row, const double* tile, Block block
+    ) noexcept nogil:
+        """Score a row's cells whose lines are NaN, and point them at zeros instead."""
+        cdef Py_ssize_t j, line_size = 4 * line_classes(self.n_classes)
+        cdef double x
+        for j in range(w.n_columns):
+            if isnan(line_at(places + j, row % LANES)[0]):
+                x = tile[j * block.stride + row]
+                if not isfinite(x):
+                    return INFINITE
+                (<Curves>self.items[w.column + j]).add_searched(
+                    x, block.scores + row, block.stride
+                )
+                places[j].lines[row % LANES] = <size_t>(
+                    self.grids[w.column + j].lines + BLANK_LINE * line_size
+                )
         return 0

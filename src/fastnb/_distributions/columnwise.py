@@ -6,7 +6,8 @@ not enough for it, ``_estimators/table_fitting.py`` fills in the column's ``deta
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,21 +17,22 @@ from fastnb._distributions.kde import curves_of
 from fastnb._distributions.levels import Levels, smoothed
 from fastnb._distributions.statistics import Array, Positions
 from fastnb._distributions.table import TableStatistics
+from fastnb._distributions.text import TextEvidence
 from fastnb._inputs.categories import categories_of
-from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS, EMPTY
+from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS, EMPTY, STRINGS
 from fastnb._kernels import simd
 
 
 @dataclass
 class Distribution:
-    """Some columns of one kind, which one term scores."""
+    """Some columns of one kind, whose terms all read the same view."""
 
     statistics: TableStatistics
     settings: dict[str, Any]
     columns: Array
 
-    def term(self, n_threads: int | None, whole: bool) -> simd.Term:
-        """Return the term; unless ``whole``, it may omit what all classes share."""
+    def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
+        """Return the terms; unless ``whole``, they may omit what all classes share."""
         raise NotImplementedError
 
     def parameters(self) -> dict[Any, Array]:
@@ -49,8 +51,8 @@ class Distribution:
 
 
 class Gaussian(Distribution):
-    def term(self, n_threads: int | None, whole: bool) -> simd.Term:
-        return quadratic_term(*self._mean_and_variance(), n_threads, gaps=True)
+    def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
+        return [quadratic_term(*self._mean_and_variance(), n_threads, gaps=True)]
 
     def parameters(self) -> dict[Any, Array]:
         mean, variance = self._mean_and_variance()
@@ -71,9 +73,9 @@ class Gaussian(Distribution):
 
 class Poisson(Distribution):
     @np.errstate(divide="ignore")
-    def term(self, n_threads: int | None, whole: bool) -> simd.Term:
+    def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
         rate = self._rate()
-        return simd.PoissonTerm(np.log(rate).T, -rate.T, whole)
+        return [simd.PoissonTerm(np.log(rate).T, -rate.T, whole)]
 
     def parameters(self) -> dict[Any, Array]:
         return {"rate": self._rate()[:, 0]}
@@ -89,9 +91,9 @@ class Binary(Distribution):
     """The categorical distribution of numbers that have only been 0 and 1."""
 
     @np.errstate(divide="ignore")
-    def term(self, n_threads: int | None, whole: bool) -> simd.Term:
+    def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
         logs = np.log(smoothed(self._counts(), self.settings["alpha"]))
-        return simd.BinaryTerm(logs[:, 1], logs[:, 0])
+        return [simd.BinaryTerm(logs[:, 1], logs[:, 0])]
 
     def parameters(self) -> dict[Any, Array]:
         holds = self.statistics.holds[self.columns[0]]
@@ -105,11 +107,11 @@ class Binary(Distribution):
 
 class Categorical(Distribution):
     @np.errstate(divide="ignore")
-    def term(self, n_threads: int | None, whole: bool) -> simd.Term:
+    def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
         alpha = self.settings["alpha"]
         parts = [smoothed(levels.counts, alpha) for levels in self.details()]
         table = np.concatenate([*parts, np.ones((1, len(self.statistics.class_count)))])
-        return simd.LookupTerm(np.log(table, out=table), list(map(len, parts)))
+        return [simd.LookupTerm(np.log(table, out=table), list(map(len, parts)))]
 
     def parameters(self) -> dict[Any, Array]:
         levels, holds = self.details()[0], self.statistics.holds[self.columns[0]]
@@ -118,12 +120,35 @@ class Categorical(Distribution):
 
 
 class KernelDensity(Distribution):
-    def term(self, n_threads: int | None, whole: bool) -> simd.Term:
-        return simd.CurvesTerm([curves_of(own, n_threads) for own in self.details()])
+    def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
+        return [simd.CurvesTerm([curves_of(own, n_threads) for own in self.details()])]
 
     def parameters(self) -> dict[Any, Array]:
         shape = Gaussian(self.statistics, self.settings, self.columns).parameters()
         return shape | {"bandwidth": self.details()[0].bandwidths.copy()}
+
+
+class Text(Distribution):
+    """One column of documents, as ``TextNB()`` models it."""
+
+    def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
+        return self.evidence.terms
+
+    def parameters(self) -> dict[Any, Array]:
+        words = self.details()[0]
+        counts, alpha = words.counts.cells.T, self.settings["alpha"]
+        return _by_category(words.vocabulary.keys(), STRINGS, counts, alpha)
+
+    @cached_property
+    def evidence(self) -> TextEvidence:
+        words = self.details()[0]
+        if not (counts := words.counts).totals.all():
+            wordless = counts.totals[:, None] == 0
+            cells = np.where(wordless, counts.cells.sum(axis=0), counts.cells)
+            words = replace(
+                words, counts=replace(counts, cells=cells, totals=cells.sum(1))
+            )
+        return TextEvidence(words, self.settings["alpha"], n_threads=1)
 
 
 DISTRIBUTIONS: dict[str, type[Distribution]] = {
@@ -131,6 +156,7 @@ DISTRIBUTIONS: dict[str, type[Distribution]] = {
     "poisson": Poisson,
     "kde": KernelDensity,
     "categorical": Categorical,
+    "text": Text,
 }
 # Those for numbers, and those of them that need all the rows at once.
 NUMERIC = ("gaussian", "poisson", "kde")
@@ -172,7 +198,7 @@ def varying(statistics: TableStatistics) -> Array:
 
 
 def group(statistics: TableStatistics, settings: dict[str, Any]) -> list[Distribution]:
-    """Sort the columns by the kind of term that scores them."""
+    """Sort the columns by how they are scored. Text columns come last, each alone."""
     groups: dict[type[Distribution], list[int]] = {}
     varies = varying(statistics).tolist()
     for j, name in enumerate(choose(statistics, settings)):
@@ -182,9 +208,10 @@ def group(statistics: TableStatistics, settings: dict[str, Any]) -> list[Distrib
         elif own is None and not varies[j]:
             kind = Gaussian  # with a variance of 0, which is no evidence
         groups.setdefault(kind, []).append(j)
+    texts = [(Text, [j]) for j in groups.pop(Text, [])]
     return [
         kind(statistics, settings, np.array(columns, np.int32))
-        for kind, columns in groups.items()
+        for kind, columns in [*groups.items(), *texts]
     ]
 
 

@@ -65,10 +65,10 @@ class TableStatistics:
             if theirs or self.details[j]
         ]
         for j, mine, theirs in pairs:
-            if mine and theirs:
+            if isinstance(mine, Levels) and theirs:
                 size = len(mine.dictionary) + len(theirs.dictionary)
                 check_size(self.names[j], size, n_classes)
-            elif EMPTY not in (self.holds[j], other.holds[j]):
+            elif not (mine and theirs) and EMPTY not in (self.holds[j], other.holds[j]):
                 raise ValueError(
                     f"Column {self.names[j]!r} is a category in some of the data, and "
                     "plain numbers in the rest. Give it one dtype, or name it in "
@@ -76,14 +76,18 @@ class TableStatistics:
                 )
         try:
             moments = self.moments.take(Positions(classes)).plus(other.moments)
+            details = list(self.details)
+            for j, mine, theirs in pairs:
+                if theirs and not isinstance(mine, Levels):
+                    theirs = theirs.spread(classes, n_classes)
+                    details[j] = mine.plus(theirs) if mine else theirs
         except BadValuesError as error:
             raise error.naming("NaiveBayes") from None
 
-        for j, mine, theirs in pairs:
-            if theirs and mine:
+        for _, mine, theirs in pairs:
+            if theirs and isinstance(mine, Levels):
                 mine.absorb(theirs, classes)
-            elif theirs:
-                self.details[j] = theirs.spread(classes, n_classes)
+        self.details = details
         self.moments.assign(moments, Positions(classes))
         self.holds, self.non_binary = holds, self.non_binary | other.non_binary
 

@@ -227,7 +227,10 @@ class NaiveBayes(Model):
         refuse_unmergeable(mine.settings, "merge")
 
     def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
-        terms = [group.term(self.n_threads, whole) for group in _reader(fit).groups]
+        groups = _reader(fit).groups
+        terms = [
+            term for group in groups for term in group.terms(self.n_threads, whole)
+        ]
         log_prior = log_shares(self.class_prior_)
         log_prior = effective_log_prior(log_prior, fit.statistics.class_count)
         return simd.Scorer(self.classes_, log_prior, terms, log_prior)
@@ -251,10 +254,11 @@ class NaiveBayes(Model):
                 return scorer.run(views, output, self.n_threads)
             return self._run_batches(X, output, scorer, reader)
         except BadValuesError as error:
+            negative = error.problem == Problem.NEGATIVE
             names = [
                 name
                 for name, chosen in self.distributions_.items()
-                if chosen == "poisson" or error.problem != Problem.NEGATIVE
+                if chosen == "poisson" or not (negative or chosen == "text")
             ]
             raise locate_problem(
                 error, match_columns(X, fit.statistics), names
@@ -297,12 +301,10 @@ class NaiveBayes(Model):
         if not (table.named and fit.statistics.named):
             table = match_columns(table, fit.statistics)
         table, zeros = table.select([name]), np.zeros(len(fit.classes))
-        scorer = simd.Scorer(
-            fit.classes, zeros, [own.term(self.n_threads, True)], zeros
-        )
+        scorer = simd.Scorer(fit.classes, zeros, own.terms(self.n_threads, True), zeros)
         try:
-            view = _reader(fit).view(own, table, self.n_threads)
-            return scorer.run(view, JOINT, self.n_threads)
+            views = _reader(fit).views_of(own, table, self.n_threads)
+            return scorer.run(views, JOINT, self.n_threads)
         except BadValuesError as error:
             raise locate_problem(error, table, [name]) from None
 

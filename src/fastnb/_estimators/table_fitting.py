@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from fastnb._distributions.kde import fit_density
 from fastnb._distributions.levels import Levels, check_size
 from fastnb._distributions.statistics import Array
 from fastnb._distributions.table import TableStatistics, wrong_type
-from fastnb._estimators.table_reading import locate_problem
+from fastnb._distributions.words import WordCounts
+from fastnb._estimators.table_reading import documents_in, locate_problem
 from fastnb._inputs.categories import encode_categories, misread_numbers
 from fastnb._inputs.columns import (
     BOOLEANS,
@@ -45,18 +46,27 @@ class Fitting:
 
     def summarise(self, table: Table, known: TableStatistics | None) -> TableStatistics:
         """Return the table's own statistics, of kinds that ``known`` can absorb."""
-        chosen = {*columnwise.requested(list(table.names), self.settings)}
-        in_place = table.matrix is not None and chosen <= {None, *columnwise.NUMERIC}
-        total = None
-        for rows, part in [(WHOLE, table)] if in_place else table.batches():
+        requested = columnwise.requested(list(table.names), self.settings)
+        chosen = set(requested)
+        plain = chosen <= {None, *columnwise.NUMERIC} and not (
+            known and any(known.details)
+        )
+        matrix, total = table.matrix if plain else None, None
+        for rows, part in table.batches() if matrix is None else [(WHOLE, table)]:
             weights = None if self.weights is None else self.weights[rows]
             fitting = Fitting(
                 self.codes[rows], self.n_classes, weights, self.settings, self.n_threads
             )
             try:
-                batch = fitting._summarise_batch(part, [known, total])
+                if matrix is None:
+                    earlier = [each for each in (known, total) if each]
+                    batch = fitting._summarise_columns(part, requested, earlier)
+                else:
+                    batch = fitting._summarise_matrix(part, matrix)
             except BadValuesError as error:
-                raise locate_problem(error, part, part.names) from None
+                pairs = zip(part.names, requested, strict=True)
+                names = [name for name, kind in pairs if kind != "text"]
+                raise locate_problem(error, part, names) from None
             if total is None:
                 total = batch
             else:
@@ -69,39 +79,35 @@ class Fitting:
             self._add_densities(table, total)
         return total
 
-    def _summarise_batch(
-        self, table: Table, earlier: list[TableStatistics | None]
-    ) -> TableStatistics:
-        names, n_columns = list(table.names), len(table.names)
-        chosen = columnwise.requested(names, self.settings)
-        known = [each for each in earlier if each]
-        if (
-            table.matrix is not None
-            and set(chosen) <= {None, *columnwise.NUMERIC}
-            and not any(any(each.details) for each in known)
-        ):
-            moments, non_binary = self._moments(simd.Dense(table.matrix))
-            held = BOOLEANS if table.matrix.dtype == bool else NUMBERS
-            filled = (moments.cells[:, WEIGHT].sum(axis=0) > 0).tolist()
-            holds = [held if has_values else EMPTY for has_values in filled]
-            details: list[Any] = [None] * n_columns
-            return TableStatistics(
-                names, table.named, holds, moments, non_binary, details
-            )
+    def _summarise_matrix(self, table: Table, matrix: Array) -> TableStatistics:
+        moments, non_binary = self._moments(simd.Dense(matrix))
+        held = BOOLEANS if matrix.dtype == bool else NUMBERS
+        filled = (moments.cells[:, WEIGHT].sum(axis=0) > 0).tolist()
+        holds = [held if has_values else EMPTY for has_values in filled]
+        names, details = list(table.names), [None] * len(holds)
+        return TableStatistics(names, table.named, holds, moments, non_binary, details)
 
-        holds, details = [EMPTY] * n_columns, [None] * n_columns
-        numbers, codes, dictionaries = {}, {}, {}
+    def _summarise_columns(
+        self, table: Table, chosen: list[str | None], known: list[TableStatistics]
+    ) -> TableStatistics:
+        names = list(table.names)
+        holds, details = [EMPTY] * len(names), cast("list[Any]", [None] * len(names))
+        numbers, categories = {}, {}
         for j, name in enumerate(names):
-            column = table.column(name)
-            before = next((each for each in known if each.holds[j] != EMPTY), None)
-            if column.holds == EMPTY:
+            if chosen[j] == "text":
+                documents = documents_in(name, table.native(name))
+                holds[j], details[j] = STRINGS, WordCounts.of(documents, *self._job())
                 continue
+            if (column := table.column(name)).holds == EMPTY:
+                continue
+            before = next((each for each in known if each.holds[j] != EMPTY), None)
             if _is_categorical(column, chosen[j], before, j):
-                dictionaries[j] = found = Dictionary()
-                codes[j] = encode_categories(column, found, True, self.n_threads)
+                found = Dictionary()
+                codes = encode_categories(column, found, True, self.n_threads)
                 check_size(name, len(found), self.n_classes)
                 if not chosen[j] and not column.declared:
                     _check_automatic(column, found, before.holds[j] if before else None)
+                categories[j] = found, codes
             elif column.holds in NUMERIC:
                 numbers[j] = column.numbers()
             elif before:
@@ -114,33 +120,39 @@ class Fitting:
                 )
             holds[j] = column.holds
 
-        cells = np.zeros((self.n_classes, 4, n_columns))
-        non_binary, class_count = np.zeros(n_columns, bool), None
+        cells = np.zeros((self.n_classes, 4, len(names)))
+        non_binary, class_count = np.zeros(len(names), bool), None
         if numbers:
             at = list(numbers)
             moments, non_binary[at] = self._moments(simd.Dense(list(numbers.values())))
             class_count, cells[..., at] = moments.class_count, moments.cells
-        if codes:
-            n_levels = np.array(list(map(len, dictionaries.values())))
-            rows = simd.Dense(list(codes.values()))
-            tallies = Tallies.of(
-                rows, self.codes, self.n_classes, self.weights, self.n_threads, n_levels
-            )
-            class_count = tallies.class_count
-            for j, counts in zip(codes, tallies.by_column(tallies.cells), strict=True):
-                details[j] = Levels(dictionaries[j], counts.T.copy())
+        if categories:
+            class_count = self._tally(categories, details)
         if class_count is None:
             class_count = 1.0 * np.bincount(self.codes, self.weights, self.n_classes)
         moments = Moments(class_count, cells)
         return TableStatistics(names, table.named, holds, moments, non_binary, details)
 
+    def _job(self) -> tuple[Array, int, Array | None, int | None]:
+        return self.codes, self.n_classes, self.weights, self.n_threads
+
+    def _tally(
+        self, categories: dict[int, tuple[Dictionary, Array]], details: list[Any]
+    ) -> Array:
+        """Put each column's counts in ``details``; return the weight of each class."""
+        rows = simd.Dense([codes for _, codes in categories.values()])
+        n_levels = np.array([len(found) for found, _ in categories.values()])
+        tallies = Tallies.of(rows, *self._job(), n_levels)
+        for j, counts in zip(categories, tallies.by_column(tallies.cells), strict=True):
+            details[j] = Levels(categories[j][0], counts.T.copy())
+        return tallies.class_count
+
     def _moments(self, rows: simd.Dense) -> tuple[Moments, Array]:
         non_binary = bytearray(rows.n_columns)
-        job = rows, self.codes, self.n_classes, self.weights, self.n_threads
         try:  # complete data has the quicker kernel
-            moments = Moments.of(*job, False, non_binary)
+            moments = Moments.of(rows, *self._job(), False, non_binary)
         except BadValuesError:
-            moments = Moments.of(*job, True, non_binary)
+            moments = Moments.of(rows, *self._job(), True, non_binary)
         moments.pooled()  # refuses now what would overflow in scoring
         return moments, np.array(non_binary, bool)
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._distributions.columnwise import Distribution
+from fastnb._distributions.columnwise import Distribution, Text
 from fastnb._distributions.levels import Levels
 from fastnb._distributions.statistics import Array
 from fastnb._distributions.table import TableStatistics, wrong_type
+from fastnb._distributions.words import WordCounts
 from fastnb._inputs.categories import (
     categories_of,
     check_spelling,
@@ -29,11 +30,13 @@ from fastnb._inputs.columns import (
     Column,
     read_cell,
 )
+from fastnb._inputs.documents import read_documents
 from fastnb._inputs.tables import Table, read_table
 from fastnb._kernels import simd
 from fastnb._kernels.problems import BadValuesError
 from fastnb._kernels.records import Field, RecordReader
 from fastnb._kernels.rows import Problem, Rows
+from fastnb._kernels.text import Documents
 
 Dense, select_columns, ndarray = simd.Dense, simd.select_columns, np.ndarray
 PLAIN = (NUMBERS, BOOLEANS)
@@ -44,7 +47,8 @@ class TableReader:
 
     def __init__(self, statistics: TableStatistics, groups: list[Distribution]) -> None:
         self.statistics, self.groups = statistics, groups
-        self.selections = tuple(group.columns for group in groups)
+        self.selections = tuple(g.columns for g in groups if not isinstance(g, Text))
+        self.texts = [group for group in groups if isinstance(group, Text)]
         # The width of an array of numbers that can be scored as it is, if any can.
         plain = set(statistics.holds) <= {*PLAIN, EMPTY} and not any(
             isinstance(own, Levels) for own in statistics.details
@@ -57,7 +61,13 @@ class TableReader:
             if X.ndim == 2 and X.shape[1] == self.width and X.dtype.kind in "fiub":
                 return select_columns(Dense(X), self.selections) if len(X) else None
         elif type(X) is list and X and (matrix := self._records.read(X)) is not None:
-            return select_columns(Dense(matrix), self.selections)
+            views = select_columns(Dense(matrix), self.selections)
+            for text in self.texts:
+                position = text.columns[0]
+                name = self.statistics.names[position]
+                column = [row[name if type(row) is dict else position] for row in X]
+                views += _text_views(text, name, column)
+            return views
         return None
 
     def as_batch(self, x: Any) -> Any:
@@ -77,13 +87,22 @@ class TableReader:
         """Read a table that ``match_columns`` gave."""
         if table.matrix is not None and self.width:
             return select_columns(Dense(table.matrix), self.selections)
-        return tuple(self.view(group, table, n_threads) for group in self.groups)
-
-    def view(self, group: Distribution, table: Table, n_threads: int | None) -> Rows:
-        names = self.statistics.names
-        return Dense(
-            [self._values(j, table.column(names[j]), n_threads) for j in group.columns]
+        return tuple(
+            view
+            for group in self.groups
+            for view in self.views_of(group, table, n_threads)
         )
+
+    def views_of(
+        self, group: Distribution, table: Table, n_threads: int | None
+    ) -> tuple[Rows, ...]:
+        """Return a view for each of one group's terms."""
+        names, columns = self.statistics.names, group.columns.tolist()
+        if isinstance(group, Text):
+            name = names[columns[0]]
+            return _text_views(group, name, table.native(name))
+        values = [self._values(j, table.column(names[j]), n_threads) for j in columns]
+        return (Dense(values),)
 
     def _values(self, position: int, column: Column, n_threads: int | None) -> Array:
         """Return a column's numbers or codes, once its type suits the model."""
@@ -108,7 +127,9 @@ class TableReader:
             statistics.names, statistics.holds, statistics.details, strict=True
         ):
             codes = None
-            if isinstance(own, Levels):
+            if isinstance(own, WordCounts):
+                fitted = EMPTY  # its words are read apart
+            elif isinstance(own, Levels):
                 categories = categories_of(own.dictionary)
                 codes = {category: code for code, category in enumerate(categories)}
             holds = PLAIN if fitted in PLAIN else (fitted,)
@@ -116,6 +137,17 @@ class TableReader:
             read = _read_nothing if fitted == EMPTY else read_cell
             fields.append(Field(name, codes, holds, types, read))
         return RecordReader(fields)
+
+
+def documents_in(name: Any, values: Any) -> Documents:
+    try:
+        return read_documents(values)
+    except TypeError as error:
+        raise TypeError(f"Column {name!r} cannot be read as text. {error}") from None
+
+
+def _text_views(text: Text, name: Any, values: Any) -> tuple[Rows, ...]:
+    return (text.evidence.rows(documents_in(name, values)),) * len(text.evidence.terms)
 
 
 def _read_nothing(name: Any, value: Any) -> tuple[str, float]:

@@ -131,6 +131,7 @@ cdef class MomentAccumulator(Accumulator):
         cdef Py_ssize_t i, group, count
         cdef char* marks
         cdef vec x, found
+        cdef bint complete = not self.gaps and self.weights == NULL
         for group in range(ceil_divide(window.n_columns, LANES)):
             marks = self.non_binary + window.column + group * LANES
             count = min(<Py_ssize_t>LANES, window.n_columns - group * LANES)
@@ -138,10 +139,12 @@ cdef class MomentAccumulator(Accumulator):
                 continue
             found = splat(0)
             for i in range(window.n_rows):
-                if self.weight_of(window.row + i) > 0:
-                    x = load(tile.values + i * tile.stride + group * LANES)
-                    x = if_equal(x, x, x * x - x, splat(0))
-                    found = from_bits(to_bits(found) | to_bits(x))
+                x = not_binary(load(tile.values + i * tile.stride + group * LANES))
+                if not complete:
+                    if self.weight_of(window.row + i) == 0:
+                        continue
+                    x = if_equal(x, x, x, splat(0))
+                found = from_bits(to_bits(found) | to_bits(x))
             for i in range(count):
                 if lane(found, i) != 0 and not marks[i]:
                     marks[i] = True

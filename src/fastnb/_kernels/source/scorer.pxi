@@ -1,7 +1,8 @@
 # A fitted model as the kernels see it, and the job that runs it over blocks of rows.
 
 cdef enum:
-    MOST_TERMS = 8
+    # A job has room for this many terms without an allocation.
+    FEW_TERMS = 8
     TASK_NANOSECONDS = 200_000
 
 
@@ -42,8 +43,6 @@ cdef class Scorer:
         self.labels = tuple(
             self.classes if self.classes.descr.kind in b"Mm" else self.classes.tolist()
         )
-        if len(self.terms) > MOST_TERMS:
-            raise ValueError(f"A scorer takes at most {MOST_TERMS} terms.")
         for term in self.terms:
             if (<Term?>term) is None or (<Term>term).n_classes != self.n_classes:
                 raise ValueError("Every term must score every class.")
@@ -77,13 +76,19 @@ cdef class Scorer:
         return out
 
 
+cdef struct Summand:
+    # Borrowed from the scorer and from the caller's views, which outlive the job.
+    PyObject* term
+    PyObject* view
+    Reading how
+
+
 @cython.final
 cdef class Scoring(Job):
     cdef Scorer scorer
-    # Borrowed from the scorer and from the caller's views, which outlive the job.
-    cdef PyObject* terms[MOST_TERMS]
-    cdef PyObject* views[MOST_TERMS]
-    cdef Reading readings[MOST_TERMS]
+    cdef Summand few[FEW_TERMS]
+    cdef bytearray many
+    cdef Summand* summands
     cdef const double* bias
     cdef const double* log_prior
     cdef const char* classes
@@ -106,6 +111,10 @@ cdef class Scoring(Job):
         if rows is None:
             raise TypeError("A scorer needs a view.")
         self.n_rows = rows.n_rows
+        self.summands = self.few
+        if self.n_terms > FEW_TERMS:
+            self.many = bytearray(self.n_terms * sizeof(Summand))
+            self.summands = <Summand*><char*>self.many
         for t, term in enumerate(scorer.terms):
             rows = views if shared else views[t]
             if (
@@ -114,8 +123,9 @@ cdef class Scoring(Job):
                 or rows.n_columns != term.n_columns
             ):
                 raise ValueError("A view does not have the shape that its term needs.")
-            self.terms[t], self.views[t] = <PyObject*>term, <PyObject*>rows
-            self.readings[t] = term.reading_for(rows)
+            self.summands[t] = Summand(
+                <PyObject*>term, <PyObject*>rows, term.reading_for(rows)
+            )
             self.nanoseconds += rows.n_values * (
                 (1.0 if rows.sparse else 0.2) + 0.04 * self.n_classes
             )
@@ -145,11 +155,13 @@ cdef class Scoring(Job):
 
     cdef Py_ssize_t scratch_for(self, Py_ssize_t stride) noexcept:
         cdef Py_ssize_t t, most = 0
+        cdef Summand each
         for t in range(self.n_terms):
+            each = self.summands[t]
             most = max(
                 most,
-                (<Term>self.terms[t]).scratch_for(<Rows>self.views[t], stride)
-                + (<Rows>self.views[t]).scratch_for(&self.readings[t]),
+                (<Term>each.term).scratch_for(<Rows>each.view, stride)
+                + (<Rows>each.view).scratch_for(&each.how),
             )
         return most
 
@@ -198,17 +210,17 @@ cdef class Scoring(Job):
 
     cdef int add_terms(self, Block block, bint wary, char* scratch) noexcept nogil:
         cdef Py_ssize_t t, k, i
-        cdef Reading how
+        cdef Summand each
         cdef int problems = 0
         for k in range(self.n_classes):
             for i in range(block.stride // LANES):
                 store(block.scores + k * block.stride + i * LANES, splat(self.bias[k]))
         for t in range(self.n_terms):
-            how = self.readings[t]
-            if (<Term>self.terms[t]).spreads_errors and not wary:
-                how.checks &= ~(MISSING | INFINITE)
-            problems |= (<Term>self.terms[t]).add(
-                <Rows>self.views[t], &how, block, scratch
+            each = self.summands[t]
+            if (<Term>each.term).spreads_errors and not wary:
+                each.how.checks &= ~(MISSING | INFINITE)
+            problems |= (<Term>each.term).add(
+                <Rows>each.view, &each.how, block, scratch
             )
         if problems & FRACTION:
             self.fractions = True

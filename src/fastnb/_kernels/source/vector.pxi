@@ -57,6 +57,11 @@ cdef inline bint any_bits(vec_bits bits) noexcept nogil:
     return found != 0
 
 
+cdef inline vec not_binary(vec x) noexcept nogil:
+    """Return 0 for 0 and for 1, and for nothing else."""
+    return x * x - x
+
+
 cdef inline vec power_of_two(vec whole) noexcept nogil:
     # Adding 2**52 leaves a whole number in the low bits; 1023 is the exponent's bias.
     return from_bits(to_bits(whole + splat(4503599627370496.0 + 1023.0)) << 52)

@@ -1,47 +1,112 @@
 # The terms of columns that hold whole numbers: counts, and 0 or 1. NaN is no evidence.
 
 
+cdef inline const double* table_row(cnp.ndarray table, Py_ssize_t row) noexcept nogil:
+    return <double*>cnp.PyArray_GETPTR1(table, row)
+
+
 cdef class WholeNumberTerm(Term):
     """Takes two (columns, classes) tables, which may hold -inf, for dense views."""
 
     cdef cnp.ndarray weights, at_zero
-    cdef bint factorials
 
-    def __cinit__(self, weights, at_zero, bint factorials=False):
-        self.factorials = factorials
-        self.weights, self.at_zero = checked_table(weights), checked_table(at_zero)
+    def __cinit__(self, weights, at_zero, *_options):
         if np.shape(weights) != np.shape(at_zero):
             raise ValueError("The tables of a term must have one shape.")
+        self.weights, self.at_zero = checked_table(weights), checked_table(at_zero)
         self.n_columns, self.n_classes = np.shape(weights)
         self.rules_out = np.isinf(weights).any() or np.isinf(at_zero).any()
 
     cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
         return tile_columns(rows, stride) * stride * 8
 
+    cdef inline Panel panel(self, const double* tile, Window window) noexcept nogil:
+        return Panel(
+            tile,
+            window.n_columns,
+            table_row(self.weights, window.column),
+            NULL,
+            table_row(self.at_zero, window.column),
+            table_width(self.n_classes),
+        )
 
-cdef inline int add_whole_numbers(
-    Form form,
-    WholeNumberTerm term,
-    Rows rows,
-    const Reading* how,
-    Block block,
-    char* scratch,
-) noexcept nogil:
-    cdef double* tile = <double*>scratch
-    cdef Window window = Window(0, 0, 0, 0)
-    cdef Panel panel = Panel(tile, 0, NULL, NULL, NULL, 0)
-    cdef int problems = 0
-    panel.width = table_width(term.n_classes)
-    scratch += term.scratch_for(rows, block.stride)
-    while not problems and advance(&window, rows, block):
-        problems = rows.read_by_column(window, how, tile, block.stride, scratch)
-        panel.n_columns = window.n_columns
-        panel.weights = <double*>cnp.PyArray_GETPTR1(term.weights, window.column)
-        panel.constants = <double*>cnp.PyArray_GETPTR1(term.at_zero, window.column)
-        add_tile(form, panel, term.n_classes, rows, window, block)
-        if form == POISSON and term.factorials:
-            subtract_factorials(tile, window.n_columns, term.n_classes, block)
-    return problems
+
+cdef bint is_binary(const double* tile, Py_ssize_t n_vectors) noexcept nogil:
+    cdef vec_bits found = to_bits(splat(0))
+    cdef Py_ssize_t i
+    for i in range(n_vectors):
+        found |= to_bits(not_binary(load(tile + i * LANES)))
+    return sum_lanes(from_bits(found << 1 >> 1)) == 0
+
+
+@cython.final
+cdef class BinaryTerm(WholeNumberTerm):
+    """Scores 1 by ``weights`` and 0 by ``at_zero``; any other value is no evidence."""
+
+    # A tile of only 0 and 1 is linear: x * gains, plus the score of all zeros, which is
+    # the difference of two rows of running totals.
+    cdef cnp.ndarray gains, totals, less_totals
+
+    def __cinit__(self, weights, at_zero):
+        if not self.rules_out:
+            totals = np.pad(np.cumsum(at_zero, axis=0), [(1, 0), (0, 0)])
+            self.totals = checked_table(totals)
+            self.less_totals = checked_table(-totals)
+            self.gains = checked_table(weights - at_zero)
+
+    cdef Reading reading_for(self, Rows rows) except *:
+        return reading(rows, 0, NAN)
+
+    cdef int add(
+        self, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        cdef double* tile = <double*>scratch
+        cdef Window w = Window(0, 0, 0, 0)
+        cdef Py_ssize_t n_cells, end, n_classes = self.n_classes
+        cdef int problems = 0
+        cdef Panel panel
+        scratch += self.scratch_for(rows, block.stride)
+        while not problems and advance(&w, rows, block):
+            problems = rows.read_by_column(w, how, tile, block.stride, scratch)
+            panel, n_cells = self.panel(tile, w), w.n_columns * block.stride
+            if self.rules_out or not is_binary(tile, n_cells // LANES):
+                problems |= inspect(tile, n_cells, INFINITE)
+                add_tile(BINARY, panel, n_classes, rows, w, block)
+                continue
+            panel.weights = table_row(self.gains, w.column)
+            add_tile(LINEAR, panel, n_classes, rows, w, block)
+            end = w.column + w.n_columns
+            add_by_class(block, table_row(self.totals, end), n_classes)
+            if w.column:
+                add_by_class(block, table_row(self.less_totals, w.column), n_classes)
+        return problems
+
+
+@cython.final
+cdef class PoissonTerm(WholeNumberTerm):
+    """Scores ``x * weights + at_zero``, less log(x!) with ``factorials``; x >= 0."""
+
+    cdef bint factorials
+
+    def __cinit__(self, weights, at_zero, bint factorials=False):
+        self.factorials = factorials
+
+    cdef Reading reading_for(self, Rows rows) except *:
+        return reading(rows, INFINITE | NEGATIVE, NAN)
+
+    cdef int add(
+        self, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        cdef double* tile = <double*>scratch
+        cdef Window w = Window(0, 0, 0, 0)
+        cdef int problems = 0
+        scratch += self.scratch_for(rows, block.stride)
+        while not problems and advance(&w, rows, block):
+            problems = rows.read_by_column(w, how, tile, block.stride, scratch)
+            add_tile(POISSON, self.panel(tile, w), self.n_classes, rows, w, block)
+            if self.factorials:
+                subtract_factorials(tile, w.n_columns, self.n_classes, block)
+        return problems
 
 
 cdef void subtract_factorials(
@@ -56,29 +121,3 @@ cdef void subtract_factorials(
                 total += lgamma(tile[j * block.stride + i] + 1)
         for k in range(n_classes):
             block.scores[k * block.stride + i] -= total
-
-
-@cython.final
-cdef class BinaryTerm(WholeNumberTerm):
-    """Scores 1 by ``weights`` and 0 by ``at_zero``; any other value is no evidence."""
-
-    cdef Reading reading_for(self, Rows rows) except *:
-        return reading(rows, INFINITE, NAN)
-
-    cdef int add(
-        self, Rows rows, const Reading* how, Block block, char* scratch
-    ) noexcept nogil:
-        return add_whole_numbers(BINARY, self, rows, how, block, scratch)
-
-
-@cython.final
-cdef class PoissonTerm(WholeNumberTerm):
-    """Scores ``x * weights + at_zero``, less log(x!) with ``factorials``; x >= 0."""
-
-    cdef Reading reading_for(self, Rows rows) except *:
-        return reading(rows, INFINITE | NEGATIVE, NAN)
-
-    cdef int add(
-        self, Rows rows, const Reading* how, Block block, char* scratch
-    ) noexcept nogil:
-        return add_whole_numbers(POISSON, self, rows, how, block, scratch)

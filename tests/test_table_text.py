@@ -1,0 +1,72 @@
+"""Text columns beside other columns."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from fastnb import NaiveBayes, TextNB
+
+DATA = {
+    "review": ["Great tea, great price", None, "awful tea", "Awful, cold", "so so tea"],
+    "stars": [5.0, 4.0, 1.0, 2.0, 3.0],
+    "shop": ["a", "b", "b", "b", "a"],
+}
+Y = ["good", "good", "bad", "bad", "fair"]
+TEXT = {"review": "text"}
+
+
+@pytest.mark.parametrize("alpha", [0, 0.5])
+@pytest.mark.parametrize("hold", [dict, pd.DataFrame, pl.DataFrame])
+def test_a_text_column_adds_the_evidence_of_textnb(hold, alpha):
+    model = NaiveBayes(distributions=TEXT, alpha=alpha).fit(hold(DATA), Y)
+    others = NaiveBayes(alpha=alpha).fit(
+        {"stars": DATA["stars"], "shop": DATA["shop"]}, Y
+    )
+    words = TextNB(alpha=alpha).fit(DATA["review"], Y)
+    expected = words.predict_joint_log_proba(DATA["review"]) - np.log(
+        model.class_prior_
+    )
+    np.testing.assert_allclose(
+        model._log_likelihood("review", DATA), expected, atol=1e-12
+    )
+    expected += others.predict_joint_log_proba(DATA)
+    np.testing.assert_allclose(model.predict_joint_log_proba(hold(DATA)), expected)
+    records = pl.DataFrame(DATA).to_dicts()
+    for rows in records, [list(record.values()) for record in records]:
+        np.testing.assert_allclose(model.predict_joint_log_proba(rows), expected)
+        assert list(map(model.predict_one, rows)) == Y
+    assert model._parameters("review")["great"][2] == (2 + alpha) / (4 + 6 * alpha)
+
+
+def test_text_is_learned_in_batches():
+    frame = pl.DataFrame(DATA | {"y": Y})
+    expected = NaiveBayes(distributions=TEXT).fit(frame, "y").predict_proba(frame)
+    stepwise = NaiveBayes(distributions=TEXT)
+    for row in 1, 0, 4, 2, 3:
+        stepwise.partial_fit([frame.row(row, named=True)], "y").predict(frame)
+    first, second = (
+        NaiveBayes(distributions=TEXT).fit(f, "y") for f in (frame[:2], frame[2:])
+    )
+    for model in stepwise, first.merge(second):
+        np.testing.assert_allclose(model.predict_proba(frame), expected)
+
+
+def test_many_text_columns_and_lists_of_tokens():
+    data = {f"t{j}": [["aa"], ["bb"]] for j in range(20)}
+    model = NaiveBayes(distributions="text").fit(data, [0, 1])
+    odds = model.predict_log_proba(data) @ [1, -1]
+    np.testing.assert_allclose(odds, np.log(2) * np.array([20, -20]))
+
+
+def test_a_class_with_no_words_takes_those_of_all_classes():
+    model = NaiveBayes(distributions="text").fit(
+        {"t": ["aa aa aa", "bb", ""]}, [0, 1, 2]
+    )
+    likelihood = np.exp(model._log_likelihood("t", {"t": ["aa"]}))
+    np.testing.assert_allclose(likelihood, [[4 / 5, 1 / 3, 4 / 6]])
+
+
+def test_what_is_not_text_is_refused_by_name():
+    with pytest.raises(TypeError, match="'stars' cannot be read as text"):
+        NaiveBayes(distributions="text").fit(DATA, Y)

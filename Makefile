@@ -7,7 +7,7 @@ SOURCES := $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 OPTIONAL_PEERS := mlpack onedal
 OTHER_LEVELS := from fastnb._kernels import LEVEL, LEVELS; print(*set(LEVELS) - {LEVEL})
 
-.PHONY: demo test test-oldest lint bench clean
+.PHONY: demo test test-oldest test-platforms wheel lint bench clean
 
 demo: .venv/built
 	$(BIN)/python examples/quickstart.py
@@ -23,6 +23,16 @@ test: .venv/built .venv/group-test
 test-oldest: .venv/built .venv-oldest/group-oldest
 	PYTHONPATH=src .venv-oldest/bin/python -m pytest -q tests/test_sklearn_*.py
 
+# For example: make test-platforms ARGS='clang aarch64'. The script says what each needs.
+test-platforms: .venv/group-test .venv/group-wheel
+	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/platforms $(ARGS)
+
+# The sdist, a wheel built from it in dist/, and that wheel repaired in wheelhouse/.
+wheel: .venv/group-wheel
+	rm -rf dist wheelhouse
+	$(BIN)/python -m build
+	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/repair-wheel dist/*.whl wheelhouse
+
 lint: .venv/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -35,7 +45,7 @@ bench: .venv/built .venv/group-bench $(OPTIONAL_PEERS:%=.venv/optional-%)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ARGS)
 
 clean:
-	rm -rf .venv .venv-oldest build src/*.egg-info
+	rm -rf .venv .venv-oldest build dist wheelhouse src/*.egg-info
 	find src \( -name '*.so' -o -name '*.c' \) -delete
 
 .venv/created .venv-oldest/created:

@@ -13,7 +13,8 @@ from setuptools.errors import CompileError, LinkError
 
 KERNELS = Path("src/fastnb/_kernels")
 PLATFORM = os.environ.get("ARCHFLAGS") or sysconfig.get_platform()
-IS_X86_64 = PLATFORM.endswith(("x86_64", "amd64"))
+# A universal macOS build is for both kinds of CPU, so it has the baseline alone.
+IS_X86_64 = PLATFORM.strip().endswith(("x86_64", "amd64")) and "arm64" not in PLATFORM
 
 # The modules that compile the one SIMD source again, and the flags that set them apart.
 X86_LEVELS = {
@@ -27,6 +28,13 @@ MSVC_LEVELS = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
 
 # Neither math flag changes a result: they let loops with comparisons vectorise.
 UNIX_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+
+# Links only with a runtime that has all we call: libgomp before GCC 9 does not.
+OPENMP_PROBE = """
+#define FASTNB_X86_LEVELS 0
+#include "machine.h"
+int main(void) { make_fork_safe(); return cpu_level() + omp_get_max_threads(); }
+"""
 
 
 class BuildKernels(build_ext):
@@ -56,12 +64,13 @@ class BuildKernels(build_ext):
             return ["/openmp"], []
         with tempfile.TemporaryDirectory() as folder:
             probe = Path(folder, "probe.c")
-            probe.write_text(
-                "#include <omp.h>\nint main(void) { return omp_get_max_threads(); }\n"
-            )
+            probe.write_text(OPENMP_PROBE)
             try:
                 objects = self.compiler.compile(
-                    [str(probe)], folder, extra_postargs=["-fopenmp"]
+                    [str(probe)],
+                    folder,
+                    include_dirs=[str(KERNELS)],
+                    extra_postargs=["-fopenmp"],
                 )
                 self.compiler.link_executable(
                     objects, "probe", folder, extra_postargs=["-fopenmp"]
@@ -77,7 +86,10 @@ extensions = [
         ".".join(source.relative_to("src").with_suffix("").parts),
         [source.as_posix()],
         include_dirs=[numpy.get_include(), KERNELS.as_posix()],
-        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+        define_macros=[
+            ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
+            ("FASTNB_X86_LEVELS", str(int(IS_X86_64))),
+        ],
     )
     for source in sorted(KERNELS.rglob("*.pyx"))
     if IS_X86_64 or source.stem not in X86_LEVELS

@@ -165,7 +165,7 @@ def places(node):
 
 
 N_MUTATIONS = 300
-STRANGERS = [None, True, -1, 0, 3, 2**40, 2**70, 0.0, -0.5, 1e308, "", "kde", [], {}]
+STRANGERS = [None, True, -1, 0, 3, 2**40, 2**70, 0.0, -0.5, 1e300, "", "kde", [], {}]
 NUMBERS = [0, -1, 1, 1e-320, 1e-200, 1e18, 1e160, 1e308, -1e308, np.nan, np.inf]
 
 

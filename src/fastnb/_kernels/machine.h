@@ -2,14 +2,14 @@
 #ifndef FASTNB_MACHINE_H
 #define FASTNB_MACHINE_H
 
-/* The widest SIMD level that CPU and system both support: 0, 1 (AVX2) or 2 (AVX-512). */
-#if defined(__x86_64__) && defined(__GNUC__)
+/* The widest SIMD level that is built and can run here: 0, 1 (AVX2) or 2 (AVX-512). */
+#if FASTNB_X86_LEVELS && defined(__GNUC__)
 static int cpu_level(void) {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
     return 1 + (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                 __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"));
 }
-#elif defined(_M_X64)
+#elif FASTNB_X86_LEVELS
 #include <intrin.h>
 static int cpu_level(void) {
     const unsigned fma_osxsave = 1u << 12 | 1u << 27, avx2_bmi = 0x128u, avx512 = 0xD0030000u;

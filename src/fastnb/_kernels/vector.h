@@ -9,7 +9,7 @@
 
 /* Kernels pass constants to inline functions, to get one loop for each register shape. */
 #undef CYTHON_INLINE
-#define CYTHON_INLINE inline __attribute__((always_inline))
+#define CYTHON_INLINE inline __attribute__((always_inline, unused))
 
 #if defined(__AVX512F__)
 #define LANES 8

@@ -152,6 +152,7 @@ class Fitting:
         try:  # complete data has the quicker kernel
             moments = Moments.of(rows, *self._job(), False, non_binary)
         except BadValuesError:
+            non_binary = bytearray(rows.n_columns)
             moments = Moments.of(rows, *self._job(), True, non_binary)
         moments.pooled()  # refuses now what would overflow in scoring
         return moments, np.array(non_binary, bool)

@@ -74,6 +74,7 @@ cdef class BinaryTerm(WholeNumberTerm):
                 add_tile(BINARY, panel, n_classes, rows, w, block)
                 continue
             panel.weights = table_row(self.gains, w.column)
+            panel.constants = table_row(self.totals, 0)  # zeros
             add_tile(LINEAR, panel, n_classes, rows, w, block)
             end = w.column + w.n_columns
             add_by_class(block, table_row(self.totals, end), n_classes)

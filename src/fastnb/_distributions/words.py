@@ -15,7 +15,7 @@ from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.text import Counter, Documents, Tokenizer
 
 # Token ids held at once: this many, or half the counts' memory if that is more.
-_BATCH_TOKENS = 1 << 20
+_BATCH_TOKENS = 1 << 22
 _FEW_TOKENS = 256
 
 

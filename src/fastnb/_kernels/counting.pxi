@@ -3,7 +3,7 @@
 
 cdef enum:
     PIECE_NANOSECONDS = 100_000
-    LONGEST_WAVE = 512
+    LONGEST_WAVE = 256
 
 
 cdef struct Piece:
@@ -118,8 +118,8 @@ cdef class Counter(Job):
                 self.adopt_words(&self.pieces[at])
                 self.n_tokens += self.pieces[at].ids.count
             # Waves start short, so that common words are known before threads set out.
-            if self.wave < min(<int>LONGEST_WAVE, 16 * count_threads(self.n_threads)):
-                self.wave *= 2
+            # They grow fast: on a busy machine, the end of each costs a time slice.
+            self.wave = min(8 * self.wave, <Py_ssize_t>LONGEST_WAVE)
 
     cdef double cut_wave(self) except -1:
         """Make the next pieces; return their cost."""

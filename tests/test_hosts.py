@@ -63,8 +63,10 @@ def test_threads_fit_and_predict_large_inputs_at_once(run_python):
     assert run_python(code) == "True"
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_process_pool_after_the_parent_has_used_threads(method, run_python):
+    if method not in multiprocessing.get_all_start_methods():
+        pytest.skip(f"needs {method}")
     code = f"""
         import multiprocessing, fastnb
         {JOBS}

@@ -159,7 +159,7 @@ class MatrixModel(Model):
         if "binarize" in settings:  # scikit-learn reads it again at each prediction
             state["binarize"] = settings["binarize"]
         for name in dir(ours):
-            if isinstance(getattr(ours, name), FittedAttribute) and hasattr(self, name):
+            if name.endswith("_") and name[0] != "_" and hasattr(self, name):
                 state[name] = getattr(self, name)
         vars(twin).update(copy.deepcopy(state))
         return twin

@@ -50,7 +50,7 @@ typedef int32_t vec_ints;
 #define evens(a, b) (a)
 #define odds(a, b) (b)
 #define splat(x) ((double)(x))
-#define lane(v, i) (v)
+#define lane(v, i) ((void)(i), (v))
 #define TRUNCATE(v) ((int32_t)(v))
 #define CHOOSE(test, yes, no) ((test) ? (yes) : (no))
 #define prefetch(address) ((void)0)

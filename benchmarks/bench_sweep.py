@@ -11,7 +11,7 @@ from benchmarks.harness import OURS, best_time, timed
 from benchmarks.sweep_cases import Case
 
 PEER = "scikit-learn"
-SHOWN = 25
+SHOWN = 30
 
 
 def calls(case):

@@ -9,7 +9,7 @@ from scipy import sparse
 
 MODELS = ["Gaussian", "Multinomial", "Complement", "Bernoulli", "Categorical"]
 METHODS = [
-    *("fit", "fit", "partial_fit", "predict", "predict", "predict_proba"),
+    *("fit", "fit", "partial_fit", "fit+predict", "predict", "predict_proba"),
     *("predict_log_proba", "predict_joint_log_proba", "score"),
 ]
 DTYPES = ["float64", "float64", "float32", "int64", "uint8", "bool"]

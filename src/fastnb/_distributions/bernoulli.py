@@ -13,13 +13,9 @@ def log_probabilities(
     """Return the (columns, classes) tables for a value's presence and its absence."""
     normaliser = log_or_zero(counts.class_count + 2 * np.reshape(alpha, (-1, 1)))
     present = simd.tabulate(counts.cells, n_threads, log=True, by_feature=alpha)
+    rows = counts.class_count[:, None]
     absent = simd.tabulate(
-        counts.cells,
-        n_threads,
-        log=True,
-        scale=-1,
-        by_class=counts.class_count,
-        by_feature=alpha,
+        counts.cells, n_threads, out_of=rows, by_feature=alpha, log=True
     )
     present -= normaliser
     absent -= normaliser

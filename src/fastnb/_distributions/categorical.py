@@ -24,7 +24,7 @@ MOST_CELLS = 2**30
 # What no code of CategoricalNB may be; other models read these as no evidence.
 STRICT = Problem.MISSING | Problem.INFINITE | Problem.NEGATIVE | Problem.FRACTION
 
-_SAMPLE_ROWS = 4096
+_SAMPLE_ROWS = 512
 
 
 @dataclass(eq=False)
@@ -66,19 +66,27 @@ class Tallies:
         n_threads: int | None,
     ) -> Self:
         """Tally codes from 0, with as many levels as each column turns out to need."""
-
-        def tally(n_rows: int, checks: int) -> Any:
-            highest = simd.column_maxima(rows, weights, n_threads, n_rows)
-            n_levels = checked_levels(np.floor(highest) + 1, n_classes)
-            return cls.of(rows, codes, n_classes, weights, n_threads, n_levels, checks)
-
+        batch = rows, codes, n_classes, weights, n_threads
         if rows.n_rows > 4 * _SAMPLE_ROWS:
-            try:  # the first rows mostly hold every level, which saves a pass
-                return tally(_SAMPLE_ROWS, STRICT | Problem.OUT_OF_RANGE)
+            # Room for twice the levels of the first rows mostly saves a pass.
+            room = 2 * _levels_needed(rows, weights, n_threads, _SAMPLE_ROWS) + 2
+            try:
+                if room.sum() * n_classes < min(rows.n_values, MOST_LEVELS):
+                    checks = STRICT | Problem.OUT_OF_RANGE
+                    return cls.of(*batch, room.astype(np.int64), checks)._trimmed()
             except BadValuesError as error:
                 if error.problem != Problem.OUT_OF_RANGE:
                     raise
-        return tally(rows.n_rows, STRICT)
+        needed = _levels_needed(rows, weights, n_threads, rows.n_rows)
+        return cls.of(*batch, checked_levels(needed, n_classes), STRICT)
+
+    def _trimmed(self) -> Self:
+        """Return the tallies without the levels above each column's highest."""
+        starts = self.starts
+        used = self.cells.any(axis=0) * np.arange(self.cells.shape[1])
+        n_levels = np.maximum(np.maximum.reduceat(used, starts), starts) - starts + 1
+        cells = self.cells.take(_ranges(starts, n_levels), axis=1)
+        return type(self)(self.class_count, cells, n_levels)
 
     @property
     def starts(self) -> Array:
@@ -172,6 +180,13 @@ def checked_levels(n_levels: Array, n_classes: int) -> Array:
             "and classes. fastnb.NaiveBayes keeps only the categories that occur."
         )
     return n_levels.astype(np.int64)
+
+
+def _levels_needed(
+    rows: Rows, weights: Array | None, n_threads: int | None, n_rows: int
+) -> Array:
+    highest = simd.column_maxima(rows, weights, n_threads, n_rows)
+    return np.floor(np.minimum(highest, 1e18)) + 1
 
 
 def _ranges(starts: Array, lengths: Array) -> Array:

@@ -159,9 +159,8 @@ def quadratic_term(
     ignored = variance <= 0
     variance = np.maximum(variance, np.finfo(float).tiny)
     weights = -0.5 / variance
-    constants = simd.tabulate(variance, n_threads, log=True)
-    constants += np.log(2 * np.pi)
-    constants *= -0.5
+    constants = simd.tabulate(variance, n_threads, log=True, scale=-0.5)
+    constants -= 0.5 * np.log(2 * np.pi)
     if ignored.any():
         weights[ignored] = constants[ignored.T] = 0
     return simd.QuadraticTerm(

@@ -46,10 +46,14 @@ class Multinomial:
             alpha = alpha[columns] if isinstance(alpha, np.ndarray) else alpha
         if not self.complement:
             return simd.tabulate(cells, n_threads, log=True, by_feature=alpha)
-        # The others' count is rounded before alpha joins it, lest a tiny alpha be lost.
-        others = cells.sum(axis=0) - cells
-        table = simd.tabulate(others, n_threads, log=True, by_feature=alpha)
-        return np.negative(table, out=table)
+        return simd.tabulate(
+            cells,
+            n_threads,
+            out_of=cells.sum(axis=0),
+            by_feature=alpha,
+            log=True,
+            scale=-1,
+        )
 
     def normaliser(self, totals: Array, n_columns: int) -> Array:
         """Return what each class subtracts from its log counts."""

@@ -118,8 +118,10 @@ def _read_other(X: Any, n_threads: int | None) -> tuple[Rows, list[Any] | None]:
     if pandas and isinstance(X, pandas.DataFrame):
         return _read_pandas(X, n_threads), X.columns.tolist()
     if polars and isinstance(X, polars.DataFrame):
-        wide = X.width > max(100, X.height // 4)
-        return _read_array(X.to_numpy()) if wide else _read_columns(X.get_columns()), X.columns
+        wide = X.width > 100 and X.height < 1000
+        return _read_array(X.to_numpy()) if wide else _read_columns(
+            X.get_columns()
+        ), X.columns
     import narwhals.stable.v2 as nw
 
     frame = nw.from_native(X, eager_only=True, pass_through=True)

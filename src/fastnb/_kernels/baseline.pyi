@@ -74,10 +74,10 @@ def tabulate(
     values: _Array,
     n_threads: int | None,
     *,
+    out_of: _Array | None = ...,
+    by_feature: ArrayLike | None = ...,
     log: bool = ...,
     scale: float = ...,
-    by_feature: ArrayLike | None = ...,
-    by_class: ArrayLike | None = ...,
 ) -> _Array: ...
 
 class Term:

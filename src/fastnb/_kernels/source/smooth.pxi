@@ -10,7 +10,8 @@ cdef class Smoother(Job):
     cdef Dense source
     cdef double* table
     cdef const double* by_feature
-    cdef const double* by_class
+    cdef const double* whole
+    cdef bint whole_by_feature, whole_by_class
     cdef double scale
     cdef bint log
 
@@ -34,44 +35,53 @@ cdef class Smoother(Job):
         cdef Py_ssize_t width = table_width(self.source.n_rows), i, j
         cdef Py_ssize_t stride = table_width(window.n_rows)
         cdef double* line
-        cdef double start, shift
+        cdef const double* whole
+        cdef double added
         self.source.read_by_column(
             window, &how, tile, stride, <char*>(tile + TILE_CELLS)
         )
         for j in range(window.n_columns):
             line = tile + j * stride
-            shift = self.by_feature[window.column + j] if self.by_feature else 0
+            if self.whole:
+                whole = self.whole + (window.column + j) * self.whole_by_feature
+                for i in range(window.n_rows):
+                    line[i] = whole[(window.row + i) * self.whole_by_class] - line[i]
+            added = self.by_feature[window.column + j] if self.by_feature else 0
             for i in range(window.n_rows):
-                start = self.by_class[window.row + i] if self.by_class else 0
-                line[i] = (start + self.scale * line[i]) + shift
+                line[i] += added
         if self.log:
             for i in range(ceil_divide(window.n_columns * stride, LANES)):
                 store(tile + i * LANES, vector_log(load(tile + i * LANES)))
         for j in range(window.n_columns):
             line = self.table + (window.column + j) * width + window.row
             for i in range(window.n_rows):
-                line[i] = tile[j * stride + i]
+                line[i] = self.scale * tile[j * stride + i]
 
 
 def tabulate(
-    values, n_threads, *, bint log=False, double scale=1, by_feature=None, by_class=None
+    values, n_threads, *, out_of=None, by_feature=None, bint log=False, double scale=1
 ):
-    """Return ``(by_class + scale * values + by_feature).T`` as a table, or its log.
+    """Return ``values``, which has a row a class, as a table with a column a class.
 
-    ``values`` has a row a class. The log of a number that is not positive is -inf.
+    On the way, and in this order: subtract it from ``out_of``, which is a row or a
+    column; add ``by_feature``; take the log, which is -inf from 0 down; and scale.
     """
     cdef Smoother job = Smoother.__new__(Smoother)
     job.source = Dense(np.asarray(values))
     cdef Py_ssize_t n_classes = job.source.n_rows, n_features = job.source.n_columns
-    if by_feature is not None:
-        by_feature = checked_vector(
-            np.broadcast_to(by_feature, n_features), cnp.NPY_FLOAT64, n_features
+    if out_of is not None:
+        job.whole_by_class = out_of.ndim == 2
+        job.whole_by_feature = not job.whole_by_class
+        out_of = checked_vector(
+            out_of.ravel(),
+            cnp.NPY_FLOAT64,
+            n_classes if job.whole_by_class else n_features,
         )
-    if by_class is not None:
-        by_class = checked_vector(by_class, cnp.NPY_FLOAT64, n_classes)
+    if by_feature is not None:
+        by_feature = np.full(n_features, by_feature, dtype=np.float64)
     table = new_table(n_features, n_classes)
     job.table = doubles(table)
-    job.by_feature, job.by_class = doubles(by_feature), doubles(by_class)
+    job.by_feature, job.whole = doubles(by_feature), doubles(out_of)
     job.scale, job.log = scale, log
     job.run(
         ceil_divide(n_features, SMOOTHED_PER_TASK),

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from fastnb._kernels.rows import Rows
 
 Dense, ndarray = simd.Dense, np.ndarray
+_SPARSE = simd.Sparse, simd.Scattered
 
 # A model with fewer cells is updated whole: that is quicker than finding what changed.
 _SMALL_MODEL_CELLS = 4096
@@ -166,7 +167,7 @@ class MatrixModel(Model):
 
     def _start(self, X: Any, y: Any, classes: Array | None, sample_weight: Any) -> Self:
         settings = self._settings()
-        rows, names = read_matrix(X, self.n_threads)
+        rows, names = read_matrix(X)
         columns = Features.of(rows.n_columns, names)
         if classes is None:
             classes, codes = encode_labels(y, self.n_threads)
@@ -222,7 +223,7 @@ class MatrixModel(Model):
             rows: Rows = Dense(X)  # the usual input, with as little Python as can be
             if rows.n_columns == columns.count and rows.n_rows and not columns.names:
                 return rows
-        rows, names = read_matrix(X, self.n_threads)
+        rows, names = read_matrix(X)
         columns.check(rows.n_columns, names, type(self).__name__)
         return rows
 
@@ -262,6 +263,6 @@ def _touched(rows: Rows, codes: Array, n_classes: int) -> tuple[Positions, Rows,
             classes, codes = codes, np.zeros(1, dtype=np.int32)
         elif 2 * len(codes) <= n_classes:
             classes, codes = np.unique(codes, return_inverse=True)
-        if isinstance(rows, simd.Sparse) and 8 * rows.n_values < rows.n_columns:
-            columns, rows = compact(rows)
+        if isinstance(rows, _SPARSE) and 8 * rows.n_values < rows.n_columns:
+            columns, rows = compact(rows.by_rows())
     return Positions(classes, columns), rows, codes.astype(np.int32, copy=False)

@@ -20,16 +20,16 @@ _SHORT_FRAME_ROWS = 8192
 _SMALL_FRAME_CELLS = 2**22
 
 
-def read_matrix(X: Any, n_threads: int | None) -> tuple[Rows, list[Any] | None]:
+def read_matrix(X: Any) -> tuple[Rows, list[Any] | None]:
     """Return a view of ``X``, which must not be empty, and any column names."""
     names = None
     sparse = sys.modules.get("scipy.sparse")
     if isinstance(X, np.ndarray | list | tuple):
         rows = _read_array(X)
     elif sparse and sparse.issparse(X):
-        rows = _read_sparse(X, n_threads)
+        rows = _read_sparse(X)
     else:
-        rows, names = _read_other(X, n_threads)
+        rows, names = _read_other(X)
     for count, what in (rows.n_rows, "sample"), (rows.n_columns, "feature"):
         if count == 0:
             raise ValueError(
@@ -90,15 +90,14 @@ def _read_array(X: Any) -> Rows:
     return simd.Dense(array)
 
 
-def _read_sparse(X: Any, n_threads: int | None) -> Rows:
+def _read_sparse(X: Any) -> Rows:
     _check_dimensions(X.ndim)
     if X.format == "csr":
         return simd.Sparse(as_numbers(X.data), X.indices, X.indptr, *X.shape)
     if X.format == "csc":
-        data = as_numbers(X.data)
-        return simd.regroup(data, X.indices, X.indptr, X.shape, True, n_threads)
+        return simd.Scattered(as_numbers(X.data), X.indices, X.indptr, X.shape, True)
     if X.format == "coo":
-        return simd.regroup(as_numbers(X.data), X.row, X.col, X.shape, False, n_threads)
+        return simd.Scattered(as_numbers(X.data), X.row, X.col, X.shape, False)
     # SciPy's conversions trust the structure that they are given.
     if X.format == "bsr":
         X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)
@@ -109,14 +108,14 @@ def _read_sparse(X: Any, n_threads: int | None) -> Rows:
         lengths = list(map(len, X.rows))
         if len(lengths) != X.shape[0] or lengths != list(map(len, X.data)):
             report(Problem.MALFORMED)
-    return _read_sparse(X.tocoo() if X.format == "dok" else X.tocsr(), n_threads)
+    return _read_sparse(X.tocoo() if X.format == "dok" else X.tocsr())
 
 
-def _read_other(X: Any, n_threads: int | None) -> tuple[Rows, list[Any] | None]:
+def _read_other(X: Any) -> tuple[Rows, list[Any] | None]:
     # For each column, narwhals would take longer than the kernels do on a short frame.
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     if pandas and isinstance(X, pandas.DataFrame):
-        return _read_pandas(X, n_threads), X.columns.tolist()
+        return _read_pandas(X), X.columns.tolist()
     if polars and isinstance(X, polars.DataFrame):
         wide = X.width > 100 and X.height < 1000
         return _read_array(X.to_numpy()) if wide else _read_columns(
@@ -134,7 +133,7 @@ def _read_columns(columns: Iterable[Any]) -> Rows:
     return simd.Dense([as_numbers(column.to_numpy()) for column in columns])
 
 
-def _read_pandas(frame: Any, n_threads: int | None) -> Rows:
+def _read_pandas(frame: Any) -> Rows:
     n_rows, n_columns = frame.shape
     if n_rows < _SHORT_FRAME_ROWS and n_rows * n_columns < _SMALL_FRAME_CELLS:
         return _read_array(frame.to_numpy())
@@ -142,5 +141,5 @@ def _read_pandas(frame: Any, n_threads: int | None) -> Rows:
     if np.may_share_memory(head.to_numpy(), head.to_numpy()):  # one block: no copy
         return _read_array(frame.to_numpy())
     if n_columns and all(getattr(d, "fill_value", None) == 0 for d in frame.dtypes):
-        return _read_sparse(frame.sparse.to_coo(), n_threads)
+        return _read_sparse(frame.sparse.to_coo())
     return _read_columns(column for _, column in frame.items())

@@ -28,15 +28,19 @@ class Sparse(Rows):
     def __init__(
         self, data: _Array, indices: _Array, indptr: _Array, n_rows: int, n_columns: int
     ) -> None: ...
+    def by_rows(self) -> Sparse: ...
 
-def regroup(
-    data: _Array,
-    rows: _Array,
-    columns: _Array,
-    shape: tuple[int, int],
-    compressed: bool,
-    n_threads: int | None,
-) -> Sparse: ...
+class Scattered(Rows):
+    def __init__(
+        self,
+        data: _Array,
+        rows: _Array,
+        columns: _Array,
+        shape: tuple[int, int],
+        compressed: bool,
+    ) -> None: ...
+    def by_rows(self) -> Sparse: ...
+
 def sum_columns(
     rows: Rows,
     codes: _Array | None,

@@ -27,6 +27,7 @@ cdef class Accumulator(Job):
     cdef const double* weights
     cdef Py_ssize_t n_rows, n_classes, class_cells
     cdef Py_ssize_t n_parts, n_slices, slab_rows, window_rows, window_columns
+    cdef Py_ssize_t n_shares  # a task takes a share of the slices of a slab of rows
     cdef Py_ssize_t own_scratch
     cdef double* first_part
     cdef double* other_parts
@@ -35,7 +36,7 @@ cdef class Accumulator(Job):
 
     cdef int prepare(self, Rows rows, codes, Py_ssize_t n_classes, weights) except -1:
         """With no ``codes`` there is one class, and any weight above 0 counts as 1."""
-        self.rows = rows
+        self.rows = by_rows(rows)
         self.n_rows = rows.n_rows
         self.n_classes = n_classes
         if not 1 <= n_classes <= INT32_MAX:
@@ -48,7 +49,9 @@ cdef class Accumulator(Job):
             self.weights = doubles(self.weight_array)
         return 0
 
-    cdef int add_window(self, Window window, Part part, char* scratch) noexcept nogil:
+    cdef int add_window(
+        self, Window window, Ahead ahead, Part part, char* scratch
+    ) noexcept nogil:
         """Add a window of dense rows to the part, and their weights to its totals."""
         return 0
 
@@ -91,19 +94,20 @@ cdef class Accumulator(Job):
         self.class_cells = round_up(class_cells, MOST_LANES)
         self.plan(count_threads(n_threads) if nanoseconds > 50_000 else 1)
         cdef Py_ssize_t size = self.n_classes * self.class_cells
-        cdef Py_ssize_t wave = self.n_parts * self.n_slices
         cdef cnp.ndarray first = aligned_zeros(size)
         cdef cnp.ndarray others = aligned_zeros(size * (self.n_parts - 1))
-        cdef cnp.ndarray totals = aligned_zeros(wave * self.totals_stride())
+        cdef cnp.ndarray totals = aligned_zeros(
+            self.n_parts * self.n_slices * self.totals_stride()
+        )
         self.first_part, self.other_parts = doubles(first), doubles(others)
         self.totals = doubles(totals)
 
         cdef int problems = self.run(
-            ceil_divide(self.n_rows, self.slab_rows) * self.n_slices,
+            ceil_divide(self.n_rows, self.slab_rows) * self.n_shares,
             nanoseconds,
             self.own_scratch + self.rows.scratch_for(&self.how),
             n_threads,
-            wave,
+            self.n_parts * self.n_shares,
         )
         if problems or self.fractions:
             report(problems or FRACTION)
@@ -146,11 +150,14 @@ cdef class Accumulator(Job):
             )
         else:
             columns = round_up(ceil_divide(rows.n_columns, wanted), MOST_LANES)
-            columns = 16 if rows.column_major else min(max(columns, 64), 512)
+            columns = min(max(columns, 64), 512)
+            if rows.column_major:
+                columns = 32
             self.window_columns = max(1, min(columns, rows.n_columns))
             self.window_rows = TILE_CELLS // round_up(self.window_columns, 16)
             self.window_rows -= self.window_rows % MOST_LANES
             self.n_slices = max(1, ceil_divide(rows.n_columns, self.window_columns))
+        self.n_shares = min(self.n_slices, 8 * threads)
         cdef Py_ssize_t n_waves = 1 + n_values // (VALUES_PER_TASK * self.n_parts)
         self.slab_rows = max(1, ceil_divide(self.n_rows, self.n_parts * n_waves))
 
@@ -177,38 +184,69 @@ cdef class Accumulator(Job):
         if self.combining:
             self.combine_classes(task)
             return 0
-        cdef Py_ssize_t slab = task // self.n_slices, slice = task % self.n_slices
-        cdef Py_ssize_t start = slab * self.slab_rows
-        cdef Py_ssize_t stop = min(start + self.slab_rows, self.n_rows)
-        cdef Part part = self.part(slab % self.n_parts, slice)
+        cdef Py_ssize_t slab = task // self.n_shares, share = task % self.n_shares
+        cdef Py_ssize_t start = slab * self.slab_rows, index = slab % self.n_parts
+        cdef Py_ssize_t stop = min(start + self.slab_rows, self.n_rows), slice
+        cdef int problems = 0
         if self.codes and not all_below[int32_t](
             self.codes + start, stop - start, self.n_classes
         ):
             return MALFORMED
-        if self.rows.sparse:
-            return self.add_sparse(start, stop, slice, part, scratch)
-        return self.add_dense(start, stop, slice, part, scratch)
+        for slice in range(
+            share * self.n_slices // self.n_shares,
+            (share + 1) * self.n_slices // self.n_shares,
+        ):
+            if self.rows.sparse:
+                problems = self.add_sparse(
+                    start, stop, slice, self.part(index, slice), scratch
+                )
+            else:
+                problems = self.add_dense(
+                    start, stop, slice, self.part(index, slice), scratch
+                )
+            if problems:
+                break
+        return problems
 
     cdef inline int fatal(self, int problems) noexcept nogil:
         if problems & FRACTION:
             self.fractions = True
         return problems & ~FRACTION
 
+    cdef inline Window window_at(
+        self, Py_ssize_t row, Py_ssize_t stop, Py_ssize_t slice
+    ) noexcept nogil:
+        cdef Py_ssize_t column = slice * self.window_columns
+        return Window(
+            row,
+            min(self.window_rows, stop - row),
+            column,
+            min(self.window_columns, self.rows.n_columns - column),
+        )
+
     cdef int add_dense(
         self,
-        Py_ssize_t row,
+        Py_ssize_t start,
         Py_ssize_t stop,
         Py_ssize_t slice,
         Part part,
         char* scratch,
     ) noexcept nogil:
-        cdef Window window = Window(row, 0, slice * self.window_columns, 0)
+        """Add the rows' columns that belong to the slice."""
+        cdef Window window, upcoming = self.window_at(start, stop, slice)
+        cdef Runs runs
+        cdef Ahead ahead
         cdef int problems = 0
-        window.n_columns = min(self.window_columns, self.rows.n_columns - window.column)
-        while window.row < stop and not problems:
-            window.n_rows = min(self.window_rows, stop - window.row)
-            problems = self.fatal(self.add_window(window, part, scratch))
-            window.row += window.n_rows
+        cdef bint more = True
+        while more and not problems:
+            window = upcoming
+            more = window.row + window.n_rows < stop
+            if more:
+                upcoming = self.window_at(window.row + window.n_rows, stop, slice)
+            else:
+                upcoming = self.window_at(start, stop, slice + 1)
+            ahead = look_ahead(self.rows, upcoming, window.n_rows, &runs)
+            problems = self.fatal(self.add_window(window, ahead, part, scratch))
         return problems
 
     cdef int add_sparse(

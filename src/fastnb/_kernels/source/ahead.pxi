@@ -29,12 +29,6 @@ cdef inline Ahead look_ahead(
     return ahead
 
 
-cdef inline Ahead look_below(Rows rows, Window window, Runs* runs) noexcept nogil:
-    """Plan to fetch the rows below a window, a step for each of its own rows."""
-    window.row += window.n_rows
-    return look_ahead(rows, window, window.n_rows, runs)
-
-
 cdef inline void step(Ahead* ahead, Py_ssize_t n_bytes) noexcept nogil:
     ahead.at += n_bytes
     if ahead.at >= ahead.end and ahead.run != ahead.last_run:

@@ -96,13 +96,13 @@ cdef class MomentAccumulator(Accumulator):
     # If not NULL, set for each column that holds a number other than 0 and 1.
     cdef char* non_binary
 
-    cdef int add_window(self, Window window, Part part, char* scratch) noexcept nogil:
+    cdef int add_window(
+        self, Window window, Ahead ahead, Part part, char* scratch
+    ) noexcept nogil:
         cdef Tile tile = self.read_unchecked(window, scratch)
         cdef Py_ssize_t i, j, code, n_vectors = ceil_divide(window.n_columns, LANES)
         cdef Py_ssize_t plane = self.plane
         cdef Watch watch = new_watch()
-        cdef Runs runs
-        cdef Ahead ahead = look_below(self.rows, window, &runs)
         cdef const double* row
         cdef double* cells
         cdef double weight, before

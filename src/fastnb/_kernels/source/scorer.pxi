@@ -55,7 +55,10 @@ cdef class Scorer:
         row, and return a label and a dict by label.
         """
         cdef Scoring job = Scoring.__new__(Scoring)
-        job.prepare(self, views)
+        terms = self.terms
+        if type(views) is Scattered:
+            terms, views = score_scattered(views, terms)
+        job.prepare(self, terms, views)
         job.output, job.single = <Output>output, single
         cdef cnp.npy_intp shape[2]
         shape[0], shape[1] = job.n_rows, self.n_classes
@@ -99,14 +102,14 @@ cdef class Scoring(Job):
     cdef char* out
     cdef Py_ssize_t winner
 
-    cdef int prepare(self, Scorer scorer, views) except -1:
+    cdef int prepare(self, Scorer scorer, tuple terms, views) except -1:
         cdef bint shared = type(views) is not tuple
         cdef Rows rows = views if shared else views[0]
         cdef Py_ssize_t t, widest = 1
         cdef bint by_column = False
         cdef Term term
         self.scorer = scorer
-        self.n_terms, self.n_classes = len(scorer.terms), scorer.n_classes
+        self.n_terms, self.n_classes = len(terms), scorer.n_classes
         self.bias, self.log_prior = doubles(scorer.bias), doubles(scorer.log_prior)
         if rows is None:
             raise TypeError("A scorer needs a view.")
@@ -115,7 +118,7 @@ cdef class Scoring(Job):
         if self.n_terms > FEW_TERMS:
             self.many = bytearray(self.n_terms * sizeof(Summand))
             self.summands = <Summand*><char*>self.many
-        for t, term in enumerate(scorer.terms):
+        for t, term in enumerate(terms):
             rows = views if shared else views[t]
             if (
                 rows is None

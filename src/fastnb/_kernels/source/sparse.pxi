@@ -23,6 +23,14 @@ cdef cnp.ndarray index_array(object values):
     )
 
 
+cdef int check_shape(data, Py_ssize_t n_rows, Py_ssize_t n_columns) except -1:
+    if data.ndim != 1 or n_rows < 0 or n_columns < 0:
+        report(MALFORMED)
+    if n_columns > INT32_MAX:
+        raise ValueError(f"X has {n_columns} features; the limit is {INT32_MAX}.")
+    return 0
+
+
 cdef struct Indices:
     const void* data
     bint wide
@@ -79,10 +87,7 @@ cdef class Sparse(Rows):
         self.data = np.asarray(data)
         self.indices = index_array(indices)
         self.indptr = index_array(indptr)
-        if self.data.ndim != 1 or n_rows < 0 or n_columns < 0:
-            report(MALFORMED)
-        if n_columns > INT32_MAX:
-            raise ValueError(f"X has {n_columns} features; the limit is {INT32_MAX}.")
+        check_shape(self.data, n_rows, n_columns)
         cdef Py_ssize_t longest = longest_line(
             self.indptr, n_rows, min(self.data.shape[0], self.indices.shape[0])
         )
@@ -95,6 +100,9 @@ cdef class Sparse(Rows):
         self.n_columns = n_columns
         self.n_values = index_at(self.starts, n_rows)
         self.room = max(longest, min(self.n_values, <Py_ssize_t>SPAN_ENTRIES))
+
+    def by_rows(self):
+        return self
 
     cdef Py_ssize_t scratch_for(self, const Reading* how) noexcept nogil:
         cdef Py_ssize_t slots = self.n_columns if how.unique else 0

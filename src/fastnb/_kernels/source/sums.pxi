@@ -3,21 +3,21 @@
 
 @cython.final
 cdef class SumAccumulator(Accumulator):
-    cdef int add_window(self, Window window, Part part, char* scratch) noexcept nogil:
+    cdef int add_window(
+        self, Window window, Ahead ahead, Part part, char* scratch
+    ) noexcept nogil:
         if isnan(self.how.threshold):
-            return self.add_rows(False, window, part, scratch)
-        return self.add_rows(True, window, part, scratch)
+            return self.add_rows(False, window, ahead, part, scratch)
+        return self.add_rows(True, window, ahead, part, scratch)
 
     cdef inline int add_rows(
-        self, bint binary, Window window, Part part, char* scratch
+        self, bint binary, Window window, Ahead ahead, Part part, char* scratch
     ) noexcept nogil:
         cdef Tile tile = self.read_unchecked(window, scratch)
         cdef Py_ssize_t i, j, code, n_vectors = ceil_divide(window.n_columns, LANES)
         cdef Py_ssize_t class_cells = self.class_cells
         cdef vec value, weight, threshold = splat(self.how.threshold)
         cdef Watch watch = new_watch()
-        cdef Runs runs
-        cdef Ahead ahead = look_below(self.rows, window, &runs)
         cdef double* sums
         for i in range(window.n_rows):
             fetch(&ahead)
@@ -55,7 +55,11 @@ def sum_columns(
     With a ``threshold``, count the values above it. ``signed`` allows negative ones.
     """
     cdef SumAccumulator job = SumAccumulator.__new__(SumAccumulator)
-    job.prepare(rows, codes, n_classes, weights)
     job.how = reading(rows, MISSING | INFINITE | (0 if signed else NEGATIVE), threshold)
+    if type(rows) is Scattered:
+        result = sum_scattered(rows, job.how, codes, n_classes, weights)
+        if result is not None:
+            return result
+    job.prepare(rows, codes, n_classes, weights)
     totals, sums = job.accumulate(rows.n_columns, 1 if rows.sparse else 0.2, n_threads)
     return totals, sums[:, :rows.n_columns]

@@ -5,12 +5,12 @@
 cdef class TallyAccumulator(Accumulator):
     cdef Levels levels
 
-    cdef int add_window(self, Window window, Part part, char* scratch) noexcept nogil:
+    cdef int add_window(
+        self, Window window, Ahead ahead, Part part, char* scratch
+    ) noexcept nogil:
         cdef Py_ssize_t i, j, code, stride = round_up(window.n_rows, LANES)
         cdef int32_t* positions = <int32_t*>scratch
         cdef int32_t position, blank = self.levels.blank
-        cdef Runs runs
-        cdef Ahead ahead = look_below(self.rows, window, &runs)
         cdef double* cells
         cdef double weight
         cdef int problems = locate_window(
@@ -74,11 +74,14 @@ def tally_levels(
 
 @cython.final
 cdef class MaximumAccumulator(Accumulator):
-    cdef int add_window(self, Window window, Part part, char* scratch) noexcept nogil:
+    cdef int add_window(
+        self, Window window, Ahead ahead, Part part, char* scratch
+    ) noexcept nogil:
         cdef Tile tile
         cdef int problems = self.rows.read_by_row(window, &self.how, &tile, scratch)
         cdef Py_ssize_t i
         for i in range(window.n_rows):
+            fetch(&ahead)
             if self.weight_of(window.row + i) > 0:
                 part.totals[0] += 1
                 keep_greater(

@@ -1,0 +1,94 @@
+# The count models on CSC and COO input, which need not be regrouped for them.
+
+
+@cython.final
+cdef class ColumnSums(Scan):
+    cdef const int32_t* codes
+    cdef const double* weights
+    cdef double* sums
+
+    cdef void add_chunk(self, const Chunk* chunk) noexcept nogil:
+        cdef Py_ssize_t i, row, n_columns = self.source.n_columns
+        for i in range(chunk.count):
+            row = chunk.rows[i]
+            self.sums[self.codes[row] * n_columns + chunk.columns[i]] += (
+                chunk.values[i] * (self.weights[row] if self.weights else 1)
+            )
+
+
+cdef object sum_scattered(Scattered rows, Reading how, codes, n_classes, weights):
+    """As ``sum_columns``; or return None, if the rows are better regrouped."""
+    if codes is None or rows.rows_never_fall():
+        return None
+    codes = checked_vector(codes, cnp.NPY_INT32, rows.n_rows)
+    if weights is not None:
+        weights = checked_vector(weights, cnp.NPY_FLOAT64, rows.n_rows)
+    sums = np.zeros((n_classes, rows.n_columns))
+    cdef ColumnSums job = ColumnSums.__new__(ColumnSums)
+    job.codes = <const int32_t*>cnp.PyArray_DATA(codes)
+    job.how, job.weights, job.sums = how, doubles(weights), doubles(sums)
+    if not all_below[int32_t](job.codes, rows.n_rows, n_classes):
+        report(MALFORMED)
+    if not job.scan(rows):
+        return None
+    return np.bincount(codes, weights, n_classes).astype(np.float64), sums
+
+
+@cython.final
+cdef class RowSums(Scan):
+    cdef LinearTerm term
+    cdef double* sums
+
+    cdef void add_chunk(self, const Chunk* chunk) noexcept nogil:
+        cdef Py_ssize_t i, width = self.term.width
+        cdef const double* table = self.term.table
+        cdef int32_t column
+        cdef Picks picks = Picks(&column, 1, NULL, 1, self.term.offsets, NULL)
+        for i in range(chunk.count):
+            prefetch_range(self.sums + chunk.rows[i + ENTRIES_AHEAD] * width, width * 8)
+            column = <int32_t>chunk.columns[i]
+            picks.factors = chunk.values + i
+            gather(True, table, width, picks, self.sums + chunk.rows[i] * width)
+
+
+@cython.final
+cdef class SummedTerm(Term):
+    """A term whose view holds its scores, a column a class."""
+
+    cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
+        return tile_columns(rows, stride) * stride * 8
+
+    cdef Reading reading_for(self, Rows rows) except *:
+        return Reading(0, NAN, False, NULL, 0)
+
+    cdef int add(
+        self, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        cdef double* tile = <double*>scratch
+        cdef Window window = Window(0, 0, 0, 0)
+        cdef Py_ssize_t i
+        scratch += self.scratch_for(rows, block.stride)
+        while advance(&window, rows, block):
+            rows.read_by_column(window, how, tile, block.stride, scratch)
+            for i in range(window.n_columns * block.stride):
+                block.scores[window.column * block.stride + i] += tile[i]
+        return 0
+
+
+cdef tuple score_scattered(Scattered rows, tuple terms):
+    """Return terms and a view that score as these do, and can be read by row."""
+    cdef RowSums job = RowSums.__new__(RowSums)
+    cdef SummedTerm summed
+    if len(terms) == 1 and type(terms[0]) is LinearTerm and not rows.rows_never_fall():
+        job.term = terms[0]
+        # Only where the sums take no more room than a regrouped copy would.
+        if job.term.n_columns == rows.n_columns and (
+            rows.n_rows * job.term.width * 8 <= 12 * rows.n_values
+        ):
+            sums = new_table(rows.n_rows, job.term.n_classes)
+            job.how, job.sums = job.term.reading_for(rows), doubles(sums)
+            if job.scan(rows):
+                summed = SummedTerm.__new__(SummedTerm)
+                summed.n_classes = summed.n_columns = job.term.n_classes
+                return (summed,), Dense(sums)
+    return terms, rows.by_rows()

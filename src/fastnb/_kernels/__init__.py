@@ -7,7 +7,17 @@ import importlib
 import os
 from typing import TYPE_CHECKING
 
-from fastnb._kernels.jobs import CPU_LEVEL
+
+# By default libgomp's idle threads spin for milliseconds. On a busy machine they then
+# keep each other, and the next BLAS call, off the CPU. It reads this once, as it loads.
+_spin_is_ours = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
+if _spin_is_ours:
+    os.environ["GOMP_SPINCOUNT"] = "1000"
+try:
+    from fastnb._kernels.jobs import CPU_LEVEL
+finally:
+    if _spin_is_ours:
+        del os.environ["GOMP_SPINCOUNT"]
 
 _ALL_LEVELS = ["baseline", "avx2", "avx512"]
 _widest = os.environ.get("FASTNB_SIMD") or _ALL_LEVELS[-1]

@@ -13,6 +13,7 @@ cdef extern from "machine.h" nogil:
     void make_fork_safe()
     int omp_get_max_threads()
     int omp_get_num_procs()
+    double omp_get_wtime()
 
 
 cdef enum:
@@ -21,7 +22,7 @@ cdef enum:
     # In nanoseconds of work: what repays releasing the GIL, what repays waking a
     # thread, and how long Ctrl-C may wait.
     WORTH_RELEASING = 10_000
-    WORTH_A_THREAD = 25_000
+    WORTH_A_THREAD = 40_000
     BETWEEN_SIGNALS = 100_000_000
 
 
@@ -29,6 +30,10 @@ CPU_LEVEL = cpu_level()
 OPENMP = OPENMP_RUNTIME.decode() or None
 cdef int quota = cpu_quota() or MOST_THREADS
 make_fork_safe()
+
+# On a crowded machine a team can be slower than one thread. When one has lost time,
+# jobs too short to repay such a loss run alone for a while. Both are in seconds.
+cdef double last_loss = 0, crowded_until = 0
 
 
 cpdef int count_threads(object n_threads) except -1:
@@ -78,6 +83,8 @@ cdef class Job:
         if nanoseconds >= 2 * WORTH_A_THREAD and n_tasks > 1:
             team = count_threads(n_threads)
             team = <int>min(team, wave or n_tasks, nanoseconds / WORTH_A_THREAD)
+            if nanoseconds < 4e9 * last_loss and omp_get_wtime() < crowded_until:
+                team = 1
         if wave == 0:
             wave = team * <Py_ssize_t>(
                 1 + n_tasks * min(1.0, BETWEEN_SIGNALS / (nanoseconds + 1))
@@ -129,12 +136,24 @@ cdef int run_team(
     cdef int found[MOST_THREADS]
     cdef int thread, problems = 0
     cdef Py_ssize_t task
+    cdef double busy[MOST_THREADS]
+    cdef double began, start = omp_get_wtime(), alone = 0
     for thread in range(team):
-        found[thread] = 0
+        found[thread], busy[thread] = 0, 0
     for task in prange(first, last, num_threads=team, schedule="dynamic"):
         thread = threadid()
         if not found[thread]:
+            began = omp_get_wtime()
             found[thread] = job.run_task(task, scratch + thread * stride)
+            busy[thread] += omp_get_wtime() - began
     for thread in range(team):
         problems |= found[thread]
+        alone += busy[thread]
+    note_loss(omp_get_wtime() - start - alone)
     return problems
+
+
+cdef void note_loss(double seconds) noexcept nogil:
+    global last_loss, crowded_until
+    if seconds > 0:  # a race between two callers changes only who runs alone
+        last_loss, crowded_until = seconds, omp_get_wtime() + min(50 * seconds, 1.0)

@@ -9,8 +9,9 @@ from fastnb._estimators.multinomial import MultinomialNB
 from fastnb._estimators.naive_bayes import NaiveBayes
 from fastnb._estimators.text import TextNB
 from fastnb._workflows.conversion import from_sklearn
-from fastnb._workflows.loading import load
+from fastnb._workflows.evaluation import evaluate
 from fastnb._workflows.formula import naive_bayes
+from fastnb._workflows.loading import load
 
 __version__ = "0.1.0"
 
@@ -22,6 +23,7 @@ __all__ = [
     "MultinomialNB",
     "NaiveBayes",
     "TextNB",
+    "evaluate",
     "from_sklearn",
     "load",
     "naive_bayes",

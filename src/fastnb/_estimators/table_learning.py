@@ -30,7 +30,7 @@ def learn(
     table = read_table(X)
     if not table.n_rows and (np.isscalar(y) or not np.size(y)):
         return old
-    table, classes, codes = _split_target(table, y, n_threads)
+    table, classes, codes = split_target(table, y, n_threads)
     if old is None:
         check_columns(table, settings)
     else:
@@ -58,7 +58,7 @@ def learn(
     return Fit(classes, statistics, settings)
 
 
-def _split_target(
+def split_target(
     table: Table, y: Any, n_threads: int | None
 ) -> tuple[Table, Array, Array]:
     """Return the predictors, the classes and a code a row."""

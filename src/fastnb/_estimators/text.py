@@ -12,16 +12,18 @@ from fastnb._distributions.multinomial import Multinomial, complement_bias
 from fastnb._distributions.priors import effective_log_prior, log_shares
 from fastnb._distributions.statistics import Array
 from fastnb._distributions.text import MODELS, TextEvidence, common_words
-from fastnb._distributions.words import Tokenization, WordCounts
+from fastnb._distributions.words import WordCounts
 from fastnb._estimators.fit import Fit, FittedAttribute
 from fastnb._estimators.model import ONE_LABEL, Model, check_lengths, unite_classes
 from fastnb._estimators.parameters import read_amount, read_flag
 from fastnb._estimators.table_parameters import class_priors, read_class_priors
 from fastnb._estimators.text_parameters import (
+    TOKEN_SETTINGS,
     read_choice,
     read_min_df,
     read_ngram_range,
     read_stop_words,
+    tokenization_of,
 )
 from fastnb._inputs.documents import (
     BATCH_CHARACTERS,
@@ -41,7 +43,6 @@ if TYPE_CHECKING:
     from fastnb._inputs.documents import Batch
     from fastnb._kernels.rows import Rows
 
-_TOKEN_SETTINGS = "analyzer", "ngram_range", "lowercase", "strip_accents", "stop_words"
 _SMOOTHING_SETTINGS = "alpha", "model", "min_df"
 
 
@@ -191,8 +192,8 @@ class TextNB(Model):
         batches = self._batches(X, y, sample_weight)
         if old is None:
             return self._adopt(self._learn(batches, classes, settings))
-        if _tokenization(settings) != old.statistics.tokenization:
-            names = [*_TOKEN_SETTINGS, "model"]
+        if tokenization_of(settings) != old.statistics.tokenization:
+            names = [*TOKEN_SETTINGS, "model"]
             name = next(n for n in names if settings[n] != old.settings[n])
             raise ValueError(
                 f"{name} has changed since the model was fitted, so its counts no "
@@ -227,7 +228,7 @@ class TextNB(Model):
         for documents, found, codes, weights in batches:
             if statistics is None:
                 classes = found if classes is None or not len(classes) else classes
-                statistics = WordCounts.empty(len(classes), _tokenization(settings))
+                statistics = WordCounts.empty(len(classes), tokenization_of(settings))
             if classes is not None and found is not classes:
                 classes, at, found_at = unite_classes(classes, found)
                 codes = found_at.astype(np.int32)[codes]
@@ -353,11 +354,6 @@ class TextNB(Model):
         tags.input_tags.string = True
         tags.input_tags.two_d_array = False
         return tags
-
-
-def _tokenization(settings: dict[str, Any]) -> Tokenization:
-    shared = {name: settings[name] for name in _TOKEN_SETTINGS}
-    return Tokenization(**shared, binary=settings["model"] == "bernoulli")
 
 
 def _class_places(fit: Fit) -> dict[Any, int]:

@@ -6,7 +6,10 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
+from fastnb._distributions.words import Tokenization
 from fastnb._estimators.parameters import InvalidParameterError
+
+TOKEN_SETTINGS = "analyzer", "ngram_range", "lowercase", "strip_accents", "stop_words"
 
 
 def read_choice(model: object, name: str, choices: tuple[str | None, ...]) -> Any:
@@ -55,3 +58,8 @@ def read_stop_words(model: Any) -> tuple[str, ...]:
             "sklearn.feature_extraction.text.ENGLISH_STOP_WORDS",
         )
     return tuple(sorted(set(map(str, words))))
+
+
+def tokenization_of(settings: dict[str, Any]) -> Tokenization:
+    shared = {name: settings[name] for name in TOKEN_SETTINGS}
+    return Tokenization(**shared, binary=settings["model"] == "bernoulli")

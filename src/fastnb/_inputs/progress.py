@@ -1,4 +1,4 @@
-"""A progress bar for streams, shown only to someone at a terminal."""
+"""A progress bar for long jobs, shown only to someone at a terminal."""
 
 from __future__ import annotations
 
@@ -10,7 +10,11 @@ Batch = TypeVar("Batch")
 
 
 def with_progress(
-    batches: Iterable[Batch], count_rows: Callable[[Batch], int], unit: str = "rows"
+    batches: Iterable[Batch],
+    count_rows: Callable[[Batch], int],
+    unit: str = "rows",
+    title: str = "Fitting",
+    total: int | None = None,
 ) -> Iterator[Batch]:
     """Yield the batches, counting their rows on a terminal if tqdm is installed."""
     make_bar = _find_bar()
@@ -18,7 +22,9 @@ def with_progress(
         yield from batches
         return
     # The delay keeps a quick fit from drawing anything.
-    with make_bar(desc="Fitting", unit=f" {unit}", unit_scale=True, delay=0.5) as bar:
+    with make_bar(
+        desc=title, total=total, unit=f" {unit}", unit_scale=not total, delay=0.5
+    ) as bar:
         for batch in batches:
             yield batch
             bar.update(count_rows(batch))

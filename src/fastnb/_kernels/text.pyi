@@ -46,6 +46,17 @@ class Counter:
     ) -> int: ...
     def words(self) -> NDArray[Any]: ...
 
+class Corpus:
+    n_rows: int
+    n_words: int
+    n_values: int
+    def __init__(self, counter: Counter) -> None: ...
+
+class CorpusRows(Rows):
+    def __init__(
+        self, corpus: Corpus, rows: NDArray[Any], columns: NDArray[Any], n_columns: int
+    ) -> None: ...
+
 class TokenRows(Rows):
     def __init__(
         self,

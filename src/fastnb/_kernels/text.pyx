@@ -201,6 +201,7 @@ cdef Py_ssize_t tally(
 
 
 include "counting.pxi"
+include "corpus.pxi"
 
 
 @cython.final

@@ -1,0 +1,1 @@
+"""Cross-validation's machinery, for evaluate and for models that tune themselves."""

@@ -1,0 +1,85 @@
+"""Input that has been read once, so that any of its rows are quick to take."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastnb._inputs.categories import categories_of, encode_categories
+from fastnb._inputs.columns import MIXED, STRINGS, Column
+from fastnb._inputs.tables import WHOLE, Table, read_table
+from fastnb._kernels.dictionary import Dictionary
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+def take(values: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+    """Return some rows. ``take`` is quickest, but would copy other layouts whole."""
+    if values.flags.c_contiguous:
+        return values.take(rows, axis=0)
+    return values.T.take(rows, axis=1).T if values.flags.f_contiguous else values[rows]
+
+
+def read_once(
+    table: Table,
+    texts: Collection[Any],
+    n_threads: int | None,
+    rows: NDArray[Any] | None = None,
+) -> Table:
+    """Return the table, or some rows of it, with strings coded but for ``texts``."""
+    if table.matrix is not None:
+        return table if rows is None else take_rows(table, rows)
+    columns = {}
+    for name in table.names:
+        if name in texts:
+            values: Any = _as_objects(table.native(name))
+        else:
+            values = _coded(table.column(name), n_threads)
+        columns[name] = values if rows is None else _take_values(values, rows)
+    return Table(
+        table.names,
+        table.n_rows if rows is None else len(rows),
+        lambda name, rows: _take_values(columns[name], rows),
+        lambda name, column: column,
+        table.named,
+    )
+
+
+def take_rows(table: Table, rows: NDArray[Any]) -> Table:
+    """Return some rows of a table that ``read_once`` gave."""
+    if table.matrix is not None:
+        return read_table(take(table.matrix, rows)).rename(table.names)
+
+    def fetch(name: Any, part: slice) -> Any:
+        return _take_values(table.fetch(name, WHOLE), rows[part])
+
+    return replace(table, n_rows=len(rows), fetch=fetch)
+
+
+def _take_values(values: Any, rows: Any) -> Any:
+    if not isinstance(values, Column):
+        return values[rows]
+    name, holds, declared = values.name, values.holds, values.declared
+    if values.picks is None:
+        return Column(name, holds, values.values[rows], declared)
+    return Column(name, holds, values.values, declared, values.picks[rows])
+
+
+def _coded(column: Column, n_threads: int | None) -> Column:
+    if column.holds not in (STRINGS, MIXED):
+        return column
+    found = Dictionary()
+    codes = encode_categories(column, found, True, n_threads)
+    # Declared, so that a warning about the column is not given again for each fold.
+    declared = column.declared or column.holds == STRINGS
+    return Column(column.name, column.holds, categories_of(found), declared, codes)
+
+
+def _as_objects(values: Any) -> NDArray[Any]:
+    values = values.to_pylist() if hasattr(values, "to_pylist") else values
+    values = values.to_list() if hasattr(values, "to_list") else values
+    return np.fromiter(values, object, len(values))

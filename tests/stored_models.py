@@ -33,7 +33,7 @@ TABLE = {
     "review": TEXTS,
 }
 CODED = TABLE | {"code": [[1, 2.5, "x", 10**15][i % 4] for i in ROWS]}
-CHOSEN = {"skewed": "kde", "count": "poisson", "code": "categorical"}
+CHOSEN = {"skewed": "kde", "count": "poisson", "code": "categorical", "review": "text"}
 
 # By file name: the class, its parameters, and its input.
 CASES = {

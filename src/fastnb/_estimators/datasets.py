@@ -71,14 +71,15 @@ class Dataset:
 class MatrixDataset(Dataset):
     def __init__(self, X: Any, *labels: Any) -> None:
         super().__init__(*labels)
-        whole, names = read_matrix(X, self.n_threads)
+        whole, names = read_matrix(X)
         check_lengths(whole.n_rows, len(self.codes))
         self.n_values, self.columns = (
             whole.n_values,
             Features.of(whole.n_columns, names),
         )
         self.values: Any
-        if isinstance(whole, simd.Sparse):
+        if isinstance(whole, simd.Sparse | simd.Scattered):
+            whole = whole.by_rows()
             self.values = sys.modules["scipy.sparse"].csr_array(
                 (whole.data, whole.indices, whole.indptr),
                 shape=(whole.n_rows, whole.n_columns),
@@ -113,7 +114,7 @@ class MatrixDataset(Dataset):
             return simd.Dense(take(self.values, rows))
         if isinstance(self.values, list):
             return simd.Dense([take(column, rows) for column in self.values])
-        return read_matrix(self.values[rows], self.n_threads)[0]
+        return read_matrix(self.values[rows])[0]
 
 
 class TableDataset(Dataset):

@@ -1,8 +1,14 @@
 """NaiveBayes on mixed frames, plain arrays, kernel densities and single records."""
 
+import os
+import subprocess
+import sys
+import tempfile
+
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow.parquet as pq
 from sklearn.compose import ColumnTransformer
 from sklearn.naive_bayes import GaussianNB as TheirGaussianNB
 from sklearn.pipeline import make_pipeline
@@ -18,6 +24,19 @@ ARRAYS = [
     (100_000, 200, 100),
     (300_001, 23, 3),
 ]
+
+STREAM = """
+import re, sys, time
+import pyarrow.parquet as pq
+from fastnb import NaiveBayes
+
+def peak():
+    return int(re.search(r"VmHWM:(.*)kB", open("/proc/self/status").read())[1]) / 1e3
+
+file, before, start = pq.ParquetFile(sys.argv[1]), peak(), time.perf_counter()
+model = NaiveBayes().fit(map(file.read_row_group, range(file.num_row_groups)), "y")
+print(time.perf_counter() - start, model.class_count_.sum(), peak() - before)
+"""
 
 
 def mixed_frame(n_rows, n_numbers, n_strings):
@@ -104,6 +123,29 @@ def records(report):
             report.compare(f"records: predict, {n_rows} as {kind}", contenders)
 
 
+def stream(report):
+    """Fit a Parquet file in a process of its own, and see how much its peak grows."""
+    name = "stream: fit, Parquet 8M × 20 mixed"
+    if not report.wants(name) or sys.platform != "linux":
+        return
+    X, y = mixed_frame(100_000, 10, 10)
+    batch = X.with_columns(y=y).to_arrow()
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/table.parquet"
+        with pq.ParquetWriter(path, batch.schema) as writer:
+            for _ in range(80):
+                writer.write_table(batch)
+        output = subprocess.check_output(
+            [sys.executable, "-c", STREAM, path], text=True
+        )
+        file_size = os.path.getsize(path) / 1e6
+    seconds, n_rows, growth = map(float, output.split())
+    assert n_rows == 80 * len(X)
+    row = report.add(name)
+    row.seconds[OURS], row.figures["peak MB"] = seconds, growth
+    row.at_least("file over peak", file_size / growth, 4)
+
+
 def run(report):
     for library in "pandas", "polars":
         frames(report, library)
@@ -111,6 +153,7 @@ def run(report):
         for shape in ARRAYS:
             arrays(report, *shape, kind)
     records(report)
+    stream(report)
     report.notes.append(
         "scikit-learn is OrdinalEncoder into GaussianNB, a different model, so only "
         'accuracy is compared. "Over Gaussian" is the time over fastnb.GaussianNB\'s.'

@@ -112,6 +112,18 @@ def test_gaps_constants_and_a_class_with_no_values(rng):
     np.testing.assert_allclose(model.predict_proba([[np.nan, 9]]), 1 / 3)
 
 
+def test_errors_do_not_add_up_over_many_columns(rng):
+    X, queries = rng.normal(0, 1, (2, 400, 150)), rng.normal(0, 1, (60, 150))
+    model = NaiveBayes(numeric="kde").fit(X.reshape(800, 150), np.arange(800) // 400)
+    joint = sum(exact(X[:, :, j], queries[:, j]) for j in range(150))
+    np.testing.assert_allclose(
+        model.predict_proba(queries), softmax(joint, 1), atol=1e-3
+    )
+    queries[7, 140] = np.inf
+    with pytest.raises(ValueError, match="Column 140 contains infinity"):
+        model.predict(queries)
+
+
 def test_the_model_does_not_grow_with_the_rows(rng):
     small, large = (
         len(pickle.dumps(fit([rng.normal(k, 1, n) for k in range(2)])))

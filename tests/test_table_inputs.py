@@ -1,5 +1,6 @@
 """However a table is held, the model is the same; what is ambiguous is refused."""
 
+import collections
 import datetime
 import decimal
 import enum
@@ -123,6 +124,15 @@ def test_columns_match_by_name(model):
     assert fitted.predict(numbered[[1, 0]]).tolist() == [0, 0, 1, 1]
 
 
+def test_keys_and_fields_are_never_taken_by_position():
+    data = {"a": [1, 2, 8, 9], "b": [8, 9, 1, 2], "y": [0, 0, 1, 1]}
+    fitted = NaiveBayes().fit(data, "y")
+    assert fitted.predict_one(collections.namedtuple("Row", "b a")(8, 1)) == 0
+    assert fitted.score(data, "y") == 1
+    with pytest.raises(ValueError, match="no column 0, 1"):
+        NaiveBayes().fit(np.eye(2), [0, 1]).predict_one({"b": 1, "a": 0})
+
+
 def test_one_record_is_one_row_of_the_batch(model):
     odd = [
         RECORDS[0] | {"word": "unseen", "nothing": "anything", "extra": object()},
@@ -148,6 +158,7 @@ def test_one_record_is_one_row_of_the_batch(model):
         ("real", "tall", "'real' holds text"),
         ("real", "1.5", "'real' holds text"),
         ("real", np.inf, "'real' contains infinity"),
+        ("real", 1e300, "'real' holds values so large"),
         ("flag", -np.inf, "'flag' contains infinity"),
         ("whole", 10**400, "'whole' holds a number beyond"),
         ("whole", DAY, "'whole' holds dates"),
@@ -228,6 +239,18 @@ def test_other_objects_that_name_categories():
         fitted = NaiveBayes().fit({"a": values}, [0, 0, 1, 1])
         proba = fitted.predict_proba({"a": values})[:, 0]
         np.testing.assert_allclose(proba, [0.75, 0.75, 0.25, 0.25])
+
+
+@pytest.mark.parametrize("hold", [pd.DataFrame, pl.DataFrame])
+def test_a_short_frame_of_numbers_is_read_whole(hold):
+    data = {"real": DATA["real"], "whole": [*range(8)], "flag": [True, False] * 4}
+    expected, frame = NaiveBayes().fit(data, Y), hold({"y": Y, **data})
+    assert tables.read_table(frame).select(["flag", "real"]).stacked()
+    fitted = NaiveBayes().fit(frame, "y")
+    assert [type(level) for level in fitted._parameters("flag")] == [bool, bool]
+    np.testing.assert_allclose(
+        fitted.predict_proba(frame[frame.columns[::-1]]), expected.predict_proba(data)
+    )
 
 
 def test_masked_cells_are_missing(rng):

@@ -94,7 +94,8 @@ def _fit_sample(
         # Weights count rows, but the values present are never fewer than they are.
         weights = weights[: len(values)] / min(weights[: len(values)].mean(), 1.0)
     width = _bandwidth(values, weights, rule) if isinstance(rule, str) else rule
-    return *condense(values, weights, width * adjust), width * adjust
+    width = min(max(float(width) * adjust, 1e-300), 1e300)  # its inverse is finite too
+    return *condense(values, weights, width), width
 
 
 def _bandwidth(values: Floats, weights: Floats | None, rule: str) -> float:

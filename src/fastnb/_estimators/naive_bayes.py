@@ -189,6 +189,22 @@ class NaiveBayes(Model):
         )
         return self
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy of :meth:`predict`; ``y`` may name a column of ``X``.
+
+        Examples
+        --------
+        >>> from fastnb import NaiveBayes
+        >>> pets = {"kg": [4, 5, 22, 30], "pet": ["cat", "cat", "dog", "dog"]}
+        >>> NaiveBayes().fit(pets, "pet").score(pets, "pet")
+        1.0
+        """
+        if np.isscalar(y):
+            table = read_table(X)
+            X = table.select([name for name in table.names if name != y])
+            y = table.select([y]).native(y)
+        return super().score(X, y, sample_weight)
+
     @FittedAttribute
     def class_prior_(self, fit: Fit) -> Array:
         """The probability of each class."""
@@ -201,9 +217,10 @@ class NaiveBayes(Model):
     def _check_prior(self, value: Any) -> Array:
         return checked_priors(replacement("class_prior_", value, self.class_count_))
 
-    @FittedAttribute
-    def distributions_(self, fit: Fit) -> Mapping[Any, str]:
+    @property
+    def distributions_(self) -> dict[Any, str]:
         """The name of each column's distribution."""
+        fit = self._fitted()
         chosen = columnwise.choose(fit.statistics, fit.settings)
         return dict(zip(fit.statistics.names, chosen, strict=True))
 

@@ -27,7 +27,7 @@ from fastnb._inputs.columns import (
     STRINGS,
     Column,
 )
-from fastnb._inputs.tables import WHOLE, Table
+from fastnb._inputs.tables import WHOLE, Stack, Table
 from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.problems import BadValuesError
@@ -51,18 +51,18 @@ class Fitting:
         plain = chosen <= {None, *columnwise.NUMERIC} and not (
             known and any(known.details)
         )
-        matrix, total = table.matrix if plain else None, None
-        for rows, part in table.batches() if matrix is None else [(WHOLE, table)]:
+        stack, total = table.stacked() if plain else None, None
+        for rows, part in [(WHOLE, table)] if stack else table.batches():
             weights = None if self.weights is None else self.weights[rows]
             fitting = Fitting(
                 self.codes[rows], self.n_classes, weights, self.settings, self.n_threads
             )
             try:
-                if matrix is None:
+                if stack is None:
                     earlier = [each for each in (known, total) if each]
                     batch = fitting._summarise_columns(part, requested, earlier)
                 else:
-                    batch = fitting._summarise_matrix(part, matrix)
+                    batch = fitting._summarise_stack(part, stack)
             except BadValuesError as error:
                 pairs = zip(part.names, requested, strict=True)
                 names = [name for name, kind in pairs if kind != "text"]
@@ -79,11 +79,13 @@ class Fitting:
             self._add_densities(table, total)
         return total
 
-    def _summarise_matrix(self, table: Table, matrix: Array) -> TableStatistics:
-        moments, non_binary = self._moments(simd.Dense(matrix))
-        held = BOOLEANS if matrix.dtype == bool else NUMBERS
+    def _summarise_stack(self, table: Table, stack: Stack) -> TableStatistics:
+        moments, non_binary = self._moments(simd.Dense(stack.matrix))
         filled = (moments.cells[:, WEIGHT].sum(axis=0) > 0).tolist()
-        holds = [held if has_values else EMPTY for has_values in filled]
+        holds = [
+            (BOOLEANS if boolean else NUMBERS) if has_values else EMPTY
+            for boolean, has_values in zip(stack.booleans, filled, strict=True)
+        ]
         names, details = list(table.names), [None] * len(holds)
         return TableStatistics(names, table.named, holds, moments, non_binary, details)
 
@@ -160,7 +162,7 @@ class Fitting:
     def _check_counts(self, table: Table, statistics: TableStatistics) -> None:
         chosen = columnwise.choose(statistics, self.settings)
         counts = [n for n, c in zip(table.names, chosen, strict=True) if c == "poisson"]
-        if table.matrix is not None and not np.fmin.reduce(table.matrix, None) < 0:
+        if (stack := table.stacked()) and not np.fmin.reduce(stack.matrix, None) < 0:
             return
         if any(np.fmin.reduce(table.column(name).numbers()) < 0 for name in counts):
             raise locate_problem(BadValuesError(Problem.NEGATIVE), table, counts)

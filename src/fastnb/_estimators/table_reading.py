@@ -85,8 +85,8 @@ class TableReader:
 
     def views(self, table: Table, n_threads: int | None) -> tuple[Rows, ...]:
         """Read a table that ``match_columns`` gave."""
-        if table.matrix is not None and self.width:
-            return select_columns(Dense(table.matrix), self.selections)
+        if self.width and (stack := table.stacked()):
+            return select_columns(Dense(stack.matrix), self.selections)
         return tuple(
             view
             for group in self.groups
@@ -161,7 +161,9 @@ def _agree(given: str, fitted: str) -> bool:
 def match_columns(X: Any, statistics: TableStatistics) -> Table:
     """Return the columns that were fitted: by name if both sides have names."""
     table, names = read_table(X), statistics.names
-    if table.named and (statistics.named or set(table.names) == set(names)):
+    # The order of a dict's keys says nothing, so it never stands in for names.
+    keyed = isinstance(X, Mapping | list | tuple)
+    if table.named and (statistics.named or keyed or set(table.names) == set(names)):
         return table.select(names)
     if len(table.names) != len(names):
         raise ValueError(

@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,22 @@ if TYPE_CHECKING:
 # than repay the Python work for each column.
 BATCH_CELLS = 1 << 23
 FEWEST_BATCH_ROWS = 1 << 16
+SHORT_FRAME_ROWS = 1 << 14
 WHOLE = slice(None)
+POLARS_KINDS = {
+    "Boolean": "b",
+    "Float32": "f",
+    "Float64": "f",
+    "Int32": "i",
+    "Int64": "i",
+}
+
+
+class Stack(NamedTuple):
+    """Columns of numbers as one array, and whether each held booleans."""
+
+    matrix: NDArray[Any]
+    booleans: list[bool]
 
 
 @dataclass(slots=True)
@@ -33,8 +49,8 @@ class Table:
     read: Callable[[Any, Any], Column] = read_column
     # An array's columns have positions for names.
     named: bool = True
-    # All the columns at once, if they are an array of real numbers.
-    matrix: NDArray[Any] | None = None
+    # From names to those columns at once, if they are real numbers and it is cheap.
+    stack: Callable[[Sequence[Any]], Stack | None] = lambda names: None
 
     def column(self, name: Any) -> Column:
         return self.read(name, self.fetch(name, WHOLE))
@@ -53,16 +69,28 @@ class Table:
                 f"X has no column {', '.join(map(repr, absent[:10]))}. Its columns are "
                 f"{list(self.names)[:30]}. For values that are unknown, pass None."
             )
-        return replace(self, names=names, matrix=None)
+        return replace(self, names=names)
 
     def rename(self, names: Sequence[Any]) -> Table:
         """Return the table with a new name for each column."""
-        if self.matrix is not None:
-            return _read_matrix(self.matrix, names)
+        if names == self.names:
+            return self
         old = dict(zip(names, self.names, strict=True))
         return replace(
-            self, names=names, fetch=lambda name, rows: self.fetch(old[name], rows)
+            self,
+            names=names,
+            fetch=lambda name, rows: self.fetch(old[name], rows),
+            stack=lambda wanted: self.stack([old[name] for name in wanted]),
         )
+
+    @property
+    def matrix(self) -> NDArray[Any] | None:
+        """The array that the table is, if it is one of real numbers."""
+        stack = None if self.named else self.stacked()
+        return stack.matrix if stack else None
+
+    def stacked(self) -> Stack | None:
+        return self.stack(self.names)
 
     def batches(self) -> Iterator[tuple[slice, Table]]:
         """Yield runs of rows, short enough to bound the memory that reading takes."""
@@ -75,11 +103,15 @@ class Table:
             yield rows, self._part(rows)
 
     def _part(self, rows: slice) -> Table:
+        def stack(names: Sequence[Any]) -> Stack | None:
+            whole = self.stack(names)
+            return whole and Stack(whole.matrix[rows], whole.booleans)
+
         return replace(
             self,
             n_rows=rows.stop - rows.start,
             fetch=lambda name, _: self.fetch(name, rows),
-            matrix=None if self.matrix is None else self.matrix[rows],
+            stack=stack,
         )
 
 
@@ -110,10 +142,20 @@ def read_table(data: Any) -> Table:
             "column. Here, pass one table at a time."
         )
     if isinstance(data, list | tuple):
+        if data and hasattr(data[0], "_asdict"):  # named tuples match by name too
+            data = [row._asdict() for row in data]
         if data and isinstance(data[0], Mapping):
             return _read_records(data)
-        return _read_matrix(np.array(data, dtype=object))
+        return _read_matrix(_as_array(data))
     return _read_frame(data)
+
+
+def _as_array(rows: Sequence[Any]) -> NDArray[Any]:
+    """Return rows of floats as floats. NumPy would make strings of any other mix."""
+    if rows and all(type(row) is np.ndarray and row.dtype.kind == "f" for row in rows):
+        return np.array(rows)
+    cells = np.array(rows, dtype=object)
+    return cells.astype(float) if set(map(type, cells.flat)) == {float} else cells
 
 
 def _read_frame(data: Any) -> Table:
@@ -136,7 +178,34 @@ def _read_frame(data: Any) -> Table:
         series = frame.get_column(name)
         return series if rows is WHOLE else series[rows]
 
-    return Table(frame.columns, len(frame), fetch, read_series)
+    stack = partial(_stack_frame, frame)
+    return Table(frame.columns, len(frame), fetch, read_series, stack=stack)
+
+
+def _stack_frame(frame: Any, names: Sequence[Any]) -> Stack | None:
+    """Copy a short frame of numbers, which is quicker than reading each column."""
+    if len(frame) > SHORT_FRAME_ROWS or len(frame) * len(names) > BATCH_CELLS // 2:
+        return None
+    native, whole = frame.to_native(), names == frame.columns
+    if frame.implementation.is_pandas():
+        dtypes = dict(zip(frame.columns, native.dtypes.tolist(), strict=True))
+        kinds = {
+            d: d.kind for d in {*map(dtypes.get, names)} if isinstance(d, np.dtype)
+        }
+    elif frame.implementation.is_polars():
+        dtypes = dict(zip(frame.columns, map(type, native.dtypes), strict=True))
+        kinds = {d: POLARS_KINDS.get(d.__name__, "O") for d in {*dtypes.values()}}
+    else:
+        return None
+    found = [kinds.get(dtypes[name], "O") for name in names]
+    if not set(found) <= set("biuf"):
+        return None
+    native = native if whole else native[list(names)]
+    if frame.implementation.is_pandas():
+        matrix = native.to_numpy(np.float64)
+    else:
+        matrix = (native.cast(float) if "b" in found else native).to_numpy()
+    return Stack(matrix, [kind == "b" for kind in found])
 
 
 def _read_columns(columns: Mapping[Any, Any]) -> Table:
@@ -169,7 +238,7 @@ def _read_records(records: Sequence[Any]) -> Table:
     )
 
 
-def _read_matrix(array: NDArray[Any], names: Sequence[Any] | None = None) -> Table:
+def _read_matrix(array: NDArray[Any]) -> Table:
     if array.ndim != 2:
         raise ValueError(
             f"Expected a table or 2D array, got {array.ndim}D array instead. Reshape "
@@ -178,14 +247,17 @@ def _read_matrix(array: NDArray[Any], names: Sequence[Any] | None = None) -> Tab
     if not (hasattr(array, "mask") and np.ma.is_masked(array)):
         array = np.asarray(array)
     plain = type(array) is np.ndarray and array.dtype.kind in "biuf"
-    labels = list(range(array.shape[1])) if names is None else names
-    positions: dict[Any, int] = {}
+    positions = list(range(array.shape[1]))
 
-    def fetch(name: Any, rows: slice) -> Any:
-        if not positions:  # most matrices are never read by column
-            positions.update({label: at for at, label in enumerate(labels)})
-        return array[rows, positions[name]]
+    def stack(names: Sequence[Any]) -> Stack | None:
+        if not plain or names != positions:
+            return None
+        return Stack(array, [array.dtype.kind == "b"] * len(names))
 
     return Table(
-        labels, len(array), fetch, named=False, matrix=array if plain else None
+        positions,
+        len(array),
+        lambda at, rows: array[rows, at],
+        named=False,
+        stack=stack,
     )

@@ -14,8 +14,8 @@ cnp.import_array()
 cdef class Field:
     """One column. ``codes`` maps its categories to theirs; None if it has numbers.
 
-    ``read(name, value)`` gives a value's type and its plain form, or NaN for the latter
-    if it is missing. Values of the ``types`` are plain already.
+    ``read(name, value)`` gives what a value is, which must be among ``holds``, and the
+    number or string for it: NaN if it is missing. The ``types`` need no reading.
     """
 
     cdef object name, holds, read

@@ -39,7 +39,7 @@ cdef class Curves:
     cdef Grid grid
 
     def __cinit__(
-        self, Mixtures mixtures not None, knots, cubics, cells, double step, double first
+        self, Mixtures mixtures not None, knots, cubics, cells, step, double first
     ):
         cdef Py_ssize_t size, n_classes = mixtures.n_classes
         cdef Py_ssize_t code = 0, width = line_classes(n_classes)
@@ -117,7 +117,7 @@ cdef inline void sum_cubics(
     """Write one row's sums: for whole vectors of classes, then ``narrow`` more."""
     cdef double narrow_sums[4]
     cdef const double* c
-    cdef double offset
+    cdef double offset, part
     cdef vec t, total, value
     cdef Py_ssize_t j, v
     cdef int k
@@ -135,9 +135,8 @@ cdef inline void sum_cubics(
         c = line_at(places + j, row) + 4 * LANES * n_vectors
         offset = places[j].offsets[row]
         for k in range(narrow):
-            narrow_sums[k] += (
-                (c[3 * narrow + k] * offset + c[2 * narrow + k]) * offset + c[narrow + k]
-            ) * offset + c[k]
+            part = c[3 * narrow + k] * offset + c[2 * narrow + k]
+            narrow_sums[k] += (part * offset + c[narrow + k]) * offset + c[k]
     for k in range(narrow):
         sums[n_vectors * LANES + k] = narrow_sums[k]
 
@@ -204,6 +203,7 @@ cdef class CurvesTerm(Term):
         cdef double* own
         cdef Ahead ahead
         cdef Runs runs
+        cdef vec x
         cdef int i, problems = 0
         scratch += self.scratch_for(rows, block.stride)
         memset(sums, 0, size * sizeof(double))
@@ -214,9 +214,8 @@ cdef class CurvesTerm(Term):
             for group in range(ceil_divide(block.n_rows, LANES)):
                 row = group * LANES
                 for j in range(w.n_columns):
-                    find_places(
-                        grids[j], load(tile + j * block.stride + row), line_bytes, places + j
-                    )
+                    x = load(tile + j * block.stride + row)
+                    find_places(grids[j], x, line_bytes, places + j)
                 for i in range(min(<Py_ssize_t>LANES, block.n_rows - row)):
                     fetch(&ahead)
                     own = sums + i * (size // LANES)

@@ -31,7 +31,7 @@ cdef class LookupTerm(GatheringTerm):
         self.n_columns, self.n_classes = len(starts) - 1, table.shape[1]
         self.table = doubles(table)
         self.width = table_width(self.n_classes)
-        self.rules_out = True
+        self.rules_out = np.min(table) == -INFINITY
 
         zeros = table[np.where(np.asarray(n_levels) > 0, starts[:self.n_columns], -1)]
         cdef cnp.ndarray is_stiff = np.isinf(zeros).any(axis=1)

@@ -156,7 +156,7 @@ def _plan_grid(knots: Floats, shares: Floats, most: int) -> tuple[float, float, 
 
 
 def _on_grid(knots: Floats, cubics: Floats, lows: Floats, step: float) -> Floats:
-    """Return the cubics on [-0.5, 0.5] for even cells; NaN for one that holds a knot."""
+    """Return the cubics on [-0.5, 0.5] for even cells; NaN where one holds a knot."""
     pieces = (knots.searchsorted(lows, "right") - 1).clip(0, len(cubics) - 1)
     left, right = knots[pieces], knots[pieces + 1]
     inside = (left <= lows) & (lows + step <= right)

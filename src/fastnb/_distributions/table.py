@@ -7,10 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastnb._distributions.gaussian import Moments
+from fastnb._distributions.gaussian import SQUARE, Moments
 from fastnb._distributions.levels import Levels, check_size
 from fastnb._distributions.statistics import Array, Positions
 from fastnb._inputs.columns import BOOLEANS, EMPTY, MIXED, NUMBERS, STRINGS
+from fastnb._kernels import simd
 from fastnb._kernels.problems import BadValuesError
 
 
@@ -74,6 +75,9 @@ class TableStatistics:
                     "plain numbers in the rest. Give it one dtype, or name it in "
                     "distributions."
                 )
+        pooled = simd.pool_moments(np.vstack([self.moments.cells, other.moments.cells]))
+        if not (finite := np.isfinite(pooled[0, SQUARE])).all():
+            raise too_large(self.names[finite.argmin()])
         try:
             moments = self.moments.take(Positions(classes)).plus(other.moments)
             details = list(self.details)
@@ -122,6 +126,13 @@ class TableStatistics:
             non_binary=self.non_binary[order],
             details=[self.details[j] for j in order],
         )
+
+
+def too_large(name: Any) -> ValueError:
+    return ValueError(
+        f"Column {name!r} holds values so large that their squares overflow float64. "
+        "Rescale it."
+    )
 
 
 def wrong_type(name: Any, given: str, fitted: str) -> ValueError:

@@ -11,7 +11,7 @@ import numpy as np
 from fastnb._distributions.columnwise import Distribution, Text
 from fastnb._distributions.levels import Levels
 from fastnb._distributions.statistics import Array
-from fastnb._distributions.table import TableStatistics, wrong_type
+from fastnb._distributions.table import TableStatistics, too_large, wrong_type
 from fastnb._distributions.words import WordCounts
 from fastnb._inputs.categories import (
     categories_of,
@@ -161,8 +161,8 @@ def _agree(given: str, fitted: str) -> bool:
 def match_columns(X: Any, statistics: TableStatistics) -> Table:
     """Return the columns that were fitted: by name if both sides have names."""
     table, names = read_table(X), statistics.names
-    # The order of a dict's keys says nothing, so it never stands in for names.
-    keyed = isinstance(X, Mapping | list | tuple)
+    # The order of a record's keys says nothing, so it never stands in for names.
+    keyed = isinstance(X, list | tuple)
     if table.named and (statistics.named or keyed or set(table.names) == set(names)):
         return table.select(names)
     if len(table.names) != len(names):
@@ -192,8 +192,5 @@ def locate_problem(
     if largest == np.inf:
         return infinity_in(culprit)
     if error.problem == Problem.OVERFLOW and culprit is not None:
-        return ValueError(
-            f"Column {culprit!r} holds values so large that their squares overflow "
-            "float64. Rescale it."
-        )
+        return too_large(culprit)
     return error.naming("NaiveBayes")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,11 +18,9 @@ from fastnb._inputs.matrix import as_numbers, compact, read_matrix
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels import simd
 from fastnb._kernels.problems import BadValuesError
+from fastnb._kernels.rows import Rows, is_numeric_array
 
-if TYPE_CHECKING:
-    from fastnb._kernels.rows import Rows
-
-Dense, ndarray = simd.Dense, np.ndarray
+Dense = simd.Dense
 _SPARSE = simd.Sparse, simd.Scattered
 
 # A model with fewer cells is updated whole: that is quicker than finding what changed.
@@ -219,22 +217,21 @@ class MatrixModel(Model):
 
     def _read(self, X: Any, fit: Fit) -> Rows:
         columns = fit.columns
-        if type(X) is ndarray and X.ndim == 2 and X.dtype.kind in "fiub":
-            rows: Rows = Dense(X)  # the usual input, with as little Python as can be
-            if rows.n_columns == columns.count and rows.n_rows and not columns.names:
-                return rows
+        if is_numeric_array(X, 2, columns.count) and not columns.names:
+            return Dense(X)
         rows, names = read_matrix(X)
         columns.check(rows.n_columns, names, type(self).__name__)
         return rows
 
     def _read_one(self, x: Any, fit: Fit) -> Rows:
         columns = fit.columns
-        if type(x) is not ndarray or x.dtype.kind != "f":
-            if hasattr(x, "tocsr"):
-                return self._read(x.reshape(1, -1) if x.ndim == 1 else x, fit)
-            if isinstance(x, Mapping) or (columns.names and hasattr(x, "keys")):
-                x = columns.values_in(x)
-            x = as_numbers(x)
+        if is_numeric_array(x, 1, columns.count):
+            return Dense(x)
+        if hasattr(x, "tocsr"):
+            return self._read(x.reshape(1, -1) if x.ndim == 1 else x, fit)
+        if isinstance(x, Mapping) or (columns.names and hasattr(x, "keys")):
+            x = columns.values_in(x)
+        x = as_numbers(x)
         if x.shape != (columns.count,):
             raise ValueError(
                 f"Expected one row of {columns.count} features, got shape {x.shape}."

@@ -19,3 +19,5 @@ class Rows:
     n_values: int
     dtype: np.dtype[Any]
     sparse: bool
+
+def is_numeric_array(X: object, ndim: int, n_columns: int) -> bool: ...

@@ -1,5 +1,25 @@
 """The typed view that every kernel reads: any input, a piece at a time, as float64."""
 
+cimport numpy as cnp
+
+cnp.import_array()
+
+
+def is_numeric_array(X, int ndim, Py_ssize_t n_columns):
+    """Say whether ``X`` is a plain array of real numbers, this wide and not empty.
+
+    The same tests in Python take a fifth of the time of scoring one row.
+    """
+    if not cnp.PyArray_CheckExact(X):
+        return False
+    cdef cnp.ndarray array = <cnp.ndarray>X
+    return (
+        array.ndim == ndim > 0
+        and array.shape[0] > 0
+        and array.shape[ndim - 1] == n_columns
+        and array.descr.kind in b"fiub"
+    )
+
 
 cdef class Rows:
     """A matrix that kernels can read without the GIL.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -88,7 +89,7 @@ class Tallies:
         cells = self.cells.take(_ranges(starts, n_levels), axis=1)
         return type(self)(self.class_count, cells, n_levels)
 
-    @property
+    @cached_property
     def starts(self) -> Array:
         """Where each column's levels begin."""
         return self.n_levels.cumsum() - self.n_levels
@@ -132,11 +133,12 @@ class Tallies:
         )
 
     def assign(self, block: Self, at: Positions) -> None:
-        n_levels = self.n_levels.copy()
-        n_levels[slice(None) if at.columns is None else at.columns] = block.n_levels
-        wide = self.widened(n_levels)
+        columns = slice(None) if at.columns is None else at.columns
+        wide = self
+        if (block.n_levels > self.n_levels[columns]).any():
+            wide = self.widened(assigned(self.n_levels.copy(), columns, block.n_levels))
         self.cells = assigned(wide.cells, wide._in_cells(at), block.cells)
-        self.n_levels = wide.n_levels
+        self.n_levels, self.starts = wide.n_levels, wide.starts
         self.class_count = assigned(self.class_count, at.by_class, block.class_count)
 
     def column_totals(self) -> Array:

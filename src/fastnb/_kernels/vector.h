@@ -66,7 +66,15 @@ VECTOR void store_truncated(int32_t *to, vec v, int32_t added) {
 }
 VECTOR vec_bits to_bits(vec v) { vec_bits b; memcpy(&b, &v, sizeof b); return b; }
 VECTOR vec from_bits(vec_bits b) { vec v; memcpy(&v, &b, sizeof v); return v; }
+
+#if LANES == 8 /* GCC would take CHOOSE's mask through a vector register. */
+#include <immintrin.h>
+#define BLEND(a, b, test, yes, no) _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, test), no, yes)
+#define if_greater(a, b, yes, no) BLEND(a, b, _CMP_GT_OQ, yes, no)
+#define if_equal(a, b, yes, no) BLEND(a, b, _CMP_EQ_OQ, yes, no)
+#else
 VECTOR vec if_greater(vec a, vec b, vec yes, vec no) { return CHOOSE(a > b, yes, no); }
 VECTOR vec if_equal(vec a, vec b, vec yes, vec no) { return CHOOSE(a == b, yes, no); }
+#endif
 
 #endif

@@ -72,7 +72,7 @@ cdef class Scorer:
         cdef cnp.ndarray out = cnp.PyArray_EMPTY(
             2, shape, cnp.NPY_FLOAT32 if single else cnp.NPY_FLOAT64, 0
         )
-        job.out = cnp.PyArray_BYTES(out)
+        job.out, job.out_bytes = cnp.PyArray_BYTES(out), out.strides[0]
         job.score(n_threads)
         if output == TO_ONE_PROBA:
             return dict(zip(self.labels, cnp.PyArray_ToList(out)[0]))
@@ -95,11 +95,12 @@ cdef class Scoring(Job):
     cdef const double* bias
     cdef const double* log_prior
     cdef const char* classes
-    cdef Py_ssize_t n_terms, n_rows, n_classes, label_size, block_rows, task_rows
+    cdef Py_ssize_t n_terms, n_rows, n_classes, block_rows, task_rows
     cdef double nanoseconds
     cdef Output output
     cdef bint single, fractions
     cdef char* out
+    cdef Py_ssize_t out_bytes  # for a row
     cdef Py_ssize_t winner
 
     cdef int prepare(self, Scorer scorer, tuple terms, views) except -1:
@@ -187,7 +188,7 @@ cdef class Scoring(Job):
         cdef cnp.npy_intp i, n_rows = self.n_rows
         cdef cnp.ndarray labels = new_vector(classes.descr, n_rows)
         self.classes = cnp.PyArray_BYTES(classes)
-        self.label_size = cnp.PyArray_ITEMSIZE(classes)
+        self.out_bytes = cnp.PyArray_ITEMSIZE(classes)
         self.out = cnp.PyArray_BYTES(labels)
         try:
             self.score(n_threads)
@@ -206,6 +207,11 @@ cdef class Scoring(Job):
         while block.row < stop and not problems:
             block.n_rows = min(self.block_rows, stop - block.row)
             block.stride = round_up(block.n_rows, LANES)
+            if self.out_bytes * block.n_rows <= 4096:
+                # Writes that miss the cache would stall the next block.
+                prefetch_range(
+                    self.out + block.row * self.out_bytes, self.out_bytes * block.n_rows
+                )
             problems = self.add_terms(block, False, scratch)
             problems = problems or self.finish(block, scratch)
             block.row += block.n_rows
@@ -247,7 +253,7 @@ cdef class Scoring(Job):
                         block.scores[k * block.stride + i] = self.log_prior[k]
             find_best(block, self.n_classes, &best)
         if self.output == TO_LABELS:
-            write_labels(block, &best, self.classes, self.label_size, self.out)
+            write_labels(block, &best, self.classes, self.out_bytes, self.out)
         elif self.output == TO_ONE_LABEL:
             self.winner = best.codes[0]
         else:

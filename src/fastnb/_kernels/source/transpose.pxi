@@ -26,21 +26,41 @@ cdef void transpose(
     Tile source, Py_ssize_t n_lines, Py_ssize_t n_cells, double* out, Py_ssize_t stride
 ) noexcept nogil:
     """Write cell ``j`` of the source's line ``i`` to ``out[j * stride + i]``."""
-    cdef vec lines[MOST_LANES]
-    cdef Py_ssize_t i, j, line, cell
-    cdef int index
+    cdef Py_ssize_t i, j, line, cell = n_cells - LANES, left = n_cells % LANES
+    cdef const double* values
     if n_lines < LANES or n_cells < LANES:
         transpose_narrow(source, n_lines, n_cells, out, stride)
         return
     for i in range(ceil_divide(n_lines, LANES)):
         line = min(i * LANES, n_lines - LANES)  # the last square may overlap
-        for j in range(ceil_divide(n_cells, LANES)):
-            cell = min(j * LANES, n_cells - LANES)
-            load_transposed(
-                source.values + line * source.stride + cell, source.stride, lines
-            )
-            for index in range(LANES):
-                store(out + (cell + index) * stride + line, lines[index])
+        values = source.values + line * source.stride
+        for j in range(n_cells // LANES):
+            turn(values, source.stride, j * LANES, 0, out + line, stride)
+        # Of a last, overlapping square, a quarter or a half costs that much less.
+        if 4 * left > 2 * LANES:
+            turn(values, source.stride, cell, 0, out + line, stride)
+        elif 4 * left > LANES:
+            turn(values, source.stride, cell, LANES // 2, out + line, stride)
+        elif left:
+            turn(values, source.stride, cell, LANES - LANES // 4, out + line, stride)
+
+
+cdef inline void turn(
+    const double* values,
+    Py_ssize_t source_stride,
+    Py_ssize_t cell,
+    int first,
+    double* out,
+    Py_ssize_t stride,
+) noexcept nogil:
+    """Transpose the square that starts at ``cell``, from its ``first`` column on."""
+    cdef vec lines[MOST_LANES]
+    cdef int index
+    load_transposed(values + cell, source_stride, lines)
+    out += (cell + first) * stride
+    for index in range(first, LANES):
+        store(out, lines[index])
+        out += stride
 
 
 cdef void transpose_narrow(

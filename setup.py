@@ -33,7 +33,10 @@ UNIX_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
 OPENMP_PROBE = """
 #define FASTNB_X86_LEVELS 0
 #include "machine.h"
-int main(void) { make_fork_safe(); return cpu_level() + omp_get_max_threads(); }
+int main(void) {
+    make_fork_safe();
+    return cpu_level() + threads_lost + omp_get_max_threads();
+}
 """
 
 

@@ -68,6 +68,7 @@ def test_process_pool_after_the_parent_has_used_threads(method, run_python):
     if method not in multiprocessing.get_all_start_methods():
         pytest.skip(f"needs {method}")
     code = f"""
+        import joblib  # it changes how libomp meets a fork
         import multiprocessing, fastnb
         {JOBS}
         with multiprocessing.get_context({method!r}).Pool(2) as pool:

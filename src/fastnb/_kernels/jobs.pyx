@@ -9,6 +9,7 @@ from fastnb._kernels.quota import cpu_quota
 
 cdef extern from "machine.h" nogil:
     const char* OPENMP_RUNTIME
+    bint threads_lost
     int cpu_level()
     void make_fork_safe()
     int omp_get_max_threads()
@@ -39,13 +40,15 @@ cdef double last_loss = 0, crowded_until = 0
 cpdef int count_threads(object n_threads) except -1:
     """Return how many threads a large job gets for the ``n_threads`` parameter."""
     if n_threads is None or n_threads == -1:
+        if threads_lost:
+            return 1
         # Asked at each call, so that threadpoolctl and a new affinity take effect.
         return min(omp_get_max_threads(), omp_get_num_procs(), quota)
     if not hasattr(n_threads, "__index__") or n_threads < 1:
         raise ValueError(
             f"n_threads must be a positive integer, -1 or None, not {n_threads!r}."
         )
-    return min(n_threads, MOST_THREADS) if OPENMP else 1
+    return min(n_threads, MOST_THREADS) if OPENMP and not threads_lost else 1
 
 
 cdef int thread_number() noexcept nogil:

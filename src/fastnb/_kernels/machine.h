@@ -42,13 +42,20 @@ static int cpu_level(void) { return 0; }
 #define OPENMP_RUNTIME "libomp"
 #endif
 
-/* A forked child would wait for ever on libgomp's threads, so end them before a fork. */
-#if defined(_LIBGOMP_OMP_LOCK_DEFINED) && !defined(_WIN32)
+/* A forked child would wait for ever on its parent's threads. libgomp's can be ended
+   before a fork. libomp would start afresh by itself, but scikit-learn and joblib turn
+   that off with KMP_INIT_AT_FORK, so there a child keeps to one thread. */
+static int threads_lost = 0;
+#if !defined(_OPENMP) || defined(_WIN32)
+static void make_fork_safe(void) {}
+#elif defined(_LIBGOMP_OMP_LOCK_DEFINED)
 #include <pthread.h>
 static void end_threads(void) { omp_pause_resource_all(omp_pause_soft); }
 static void make_fork_safe(void) { pthread_atfork(end_threads, NULL, NULL); }
 #else
-static void make_fork_safe(void) {}
+#include <pthread.h>
+static void lose_threads(void) { threads_lost = 1; }
+static void make_fork_safe(void) { pthread_atfork(NULL, NULL, lose_threads); }
 #endif
 
 #endif

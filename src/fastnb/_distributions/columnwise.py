@@ -208,7 +208,7 @@ def group(statistics: TableStatistics, settings: dict[str, Any]) -> list[Distrib
         elif own is None and not varies[j]:
             kind = Gaussian  # with a variance of 0, which is no evidence
         groups.setdefault(kind, []).append(j)
-    texts = [(Text, [j]) for j in groups.pop(Text, [])]
+    texts: list[Any] = [(Text, [j]) for j in groups.pop(Text, [])]
     return [
         kind(statistics, settings, np.array(columns, np.int32))
         for kind, columns in [*groups.items(), *texts]

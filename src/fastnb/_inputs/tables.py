@@ -151,11 +151,14 @@ def read_table(data: Any) -> Table:
 
 
 def _as_array(rows: Sequence[Any]) -> NDArray[Any]:
-    """Return rows of floats as floats. NumPy would make strings of any other mix."""
-    if rows and all(type(row) is np.ndarray and row.dtype.kind == "f" for row in rows):
-        return np.array(rows)
-    cells = np.array(rows, dtype=object)
-    return cells.astype(float) if set(map(type, cells.flat)) == {float} else cells
+    """Return rows of floats or of integers as such, and any mix as objects."""
+    first = np.array(rows[:1], dtype=object)
+    for kind, types in ("f", {float}), ("i", {int}):
+        if set(map(type, first.flat)) == types:
+            array = np.array(rows)
+            if array.dtype.kind == kind:
+                return array
+    return np.array(rows, dtype=object)
 
 
 def _read_frame(data: Any) -> Table:
@@ -187,6 +190,7 @@ def _stack_frame(frame: Any, names: Sequence[Any]) -> Stack | None:
     if len(frame) > SHORT_FRAME_ROWS or len(frame) * len(names) > BATCH_CELLS // 2:
         return None
     native, whole = frame.to_native(), names == frame.columns
+    kinds: dict[Any, str]
     if frame.implementation.is_pandas():
         dtypes = dict(zip(frame.columns, native.dtypes.tolist(), strict=True))
         kinds = {

@@ -59,19 +59,6 @@ def test_it_is_the_textbook_model(rng, n_classes, alpha, ddof):
     np.testing.assert_allclose(
         model.predict_joint_log_proba(frame), expected, atol=1e-7
     )
-    by_column = sum(model._log_likelihood(name, frame) for name in frame)
-    np.testing.assert_allclose(
-        by_column + np.log(model.class_prior_), expected, atol=1e-7
-    )
-
-
-def test_a_columns_parameters_by_name():
-    data = {"x": [1, 3, 4, 8], "w": list("baab"), "f": [True, True, True, False]}
-    model = NaiveBayes().fit(data, [0, 0, 1, 1])
-    found = {name: model._parameters(name) for name in data}
-    np.testing.assert_equal(found["x"], {"mean": [2, 6], "sd": [1, 2]})
-    np.testing.assert_equal(found["w"], {"a": [0.5, 0.5], "b": [0.5, 0.5]})
-    np.testing.assert_equal(found["f"], {False: [0.25, 0.5], True: [0.75, 0.5]})
 
 
 @pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray])
@@ -108,7 +95,9 @@ def test_a_class_that_does_not_vary_gets_a_share_of_the_variance():
     x = np.array([0.1, 0.1, 0.1, 2, 4, 7])
     model = NaiveBayes(ddof=1).fit({"x": x}, [0, 0, 0, 1, 1, 2])
     expected = [x.var(ddof=1) / 4, 2, x.var(ddof=1) / 2]
-    np.testing.assert_allclose(model._parameters("x")["sd"] ** 2, expected)
+    np.testing.assert_allclose(
+        np.square([model.tables()["x"][k][1] for k in range(3)]), expected
+    )
 
 
 @pytest.mark.parametrize("name", ["gaussian", "poisson", "kde", "categorical"])

@@ -247,7 +247,7 @@ def test_a_short_frame_of_numbers_is_read_whole(hold):
     expected, frame = NaiveBayes().fit(data, Y), hold({"y": Y, **data})
     assert tables.read_table(frame).select(["flag", "real"]).stacked()
     fitted = NaiveBayes().fit(frame, "y")
-    assert [type(level) for level in fitted._parameters("flag")] == [bool, bool]
+    assert list(map(type, fitted.tables()["flag"]["category"])) == [bool, bool]
     np.testing.assert_allclose(
         fitted.predict_proba(frame[frame.columns[::-1]]), expected.predict_proba(data)
     )

@@ -27,16 +27,14 @@ def test_a_text_column_adds_the_evidence_of_textnb(hold, alpha):
     expected = words.predict_joint_log_proba(DATA["review"]) - np.log(
         model.class_prior_
     )
-    np.testing.assert_allclose(
-        model._log_likelihood("review", DATA), expected, atol=1e-12
-    )
     expected += others.predict_joint_log_proba(DATA)
     np.testing.assert_allclose(model.predict_joint_log_proba(hold(DATA)), expected)
     records = pl.DataFrame(DATA).to_dicts()
     for rows in records, [list(record.values()) for record in records]:
         np.testing.assert_allclose(model.predict_joint_log_proba(rows), expected)
         assert list(map(model.predict_one, rows)) == Y
-    assert model._parameters("review")["great"][2] == (2 + alpha) / (4 + 6 * alpha)
+    great = next(row for row in model.tables()["review"] if row["word"] == "great")
+    assert great[model.classes_[2]] == pytest.approx((2 + alpha) / (4 + 6 * alpha))
 
 
 def test_text_is_learned_in_batches():
@@ -63,7 +61,7 @@ def test_a_class_with_no_words_takes_those_of_all_classes():
     model = NaiveBayes(distributions="text").fit(
         {"t": ["aa aa aa", "bb", ""]}, [0, 1, 2]
     )
-    likelihood = np.exp(model._log_likelihood("t", {"t": ["aa"]}))
+    likelihood = np.exp(model.predict_joint_log_proba({"t": ["aa"]})) * 3
     np.testing.assert_allclose(likelihood, [[4 / 5, 1 / 3, 4 / 6]])
 
 

@@ -86,7 +86,7 @@ class Tallies:
         starts = self.starts
         used = self.cells.any(axis=0) * np.arange(self.cells.shape[1])
         n_levels = np.maximum(np.maximum.reduceat(used, starts), starts) - starts + 1
-        cells = self.cells.take(_ranges(starts, n_levels), axis=1)
+        cells = self.cells.take(ranges(starts, n_levels), axis=1)
         return type(self)(self.class_count, cells, n_levels)
 
     @cached_property
@@ -103,7 +103,7 @@ class Tallies:
         wide = type(self)(
             self.class_count, np.zeros((n_classes, n_levels.sum())), n_levels
         )
-        wide.cells[:, _ranges(wide.starts, self.n_levels)] = self.cells
+        wide.cells[:, ranges(wide.starts, self.n_levels)] = self.cells
         return wide
 
     def plus(self, other: Self) -> Self:
@@ -121,7 +121,7 @@ class Tallies:
 
     def _in_cells(self, at: Positions) -> tuple[Any, ...]:
         if at.columns is not None:
-            levels = _ranges(self.starts[at.columns], self.n_levels[at.columns])
+            levels = ranges(self.starts[at.columns], self.n_levels[at.columns])
             at = Positions(at.classes, levels)
         return at.in_cells(self.cells)
 
@@ -191,7 +191,7 @@ def _levels_needed(
     return np.floor(np.minimum(highest, 1e18)) + 1
 
 
-def _ranges(starts: Array, lengths: Array) -> Array:
+def ranges(starts: Array, lengths: Array) -> Array:
     """Return the ranges with these starts and lengths, end to end."""
     return np.arange(lengths.sum()) + np.repeat(
         starts - (lengths.cumsum() - lengths), lengths

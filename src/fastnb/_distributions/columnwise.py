@@ -2,6 +2,7 @@
 
 To add one, subclass ``Distribution`` and name it in ``DISTRIBUTIONS``. If moments are
 not enough for it, ``_estimators/table_fitting.py`` fills in the column's ``details``.
+``_inspection/columns.py`` says how it is explained and shown.
 """
 
 from __future__ import annotations
@@ -18,8 +19,7 @@ from fastnb._distributions.levels import Levels, smoothed
 from fastnb._distributions.statistics import Array, Positions
 from fastnb._distributions.table import TableStatistics
 from fastnb._distributions.text import TextEvidence
-from fastnb._inputs.categories import categories_of
-from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS, EMPTY, STRINGS
+from fastnb._inputs.columns import DATES, DURATIONS, EMPTY
 from fastnb._kernels import simd
 
 
@@ -35,10 +35,6 @@ class Distribution:
         """Return the terms; unless ``whole``, they may omit what all classes share."""
         raise NotImplementedError
 
-    def parameters(self) -> dict[Any, Array]:
-        """Return the first column's parameters by name, each with a value a class."""
-        raise NotImplementedError
-
     def details(self) -> list[Any]:
         return [self.statistics.details[j] for j in self.columns]
 
@@ -52,13 +48,9 @@ class Distribution:
 
 class Gaussian(Distribution):
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
-        return [quadratic_term(*self._mean_and_variance(), n_threads, gaps=True)]
+        return [quadratic_term(*self.mean_and_variance(), n_threads, gaps=True)]
 
-    def parameters(self) -> dict[Any, Array]:
-        mean, variance = self._mean_and_variance()
-        return {"mean": mean[:, 0], "sd": np.sqrt(variance[:, 0])}
-
-    def _mean_and_variance(self) -> tuple[Array, Array]:
+    def mean_and_variance(self) -> tuple[Array, Array]:
         """Return (classes, columns) arrays. Only a constant column has variance 0."""
         own, pooled = self.moments()
         mean, variance = self._corrected(own)
@@ -74,13 +66,10 @@ class Gaussian(Distribution):
 class Poisson(Distribution):
     @np.errstate(divide="ignore")
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
-        rate = self._rate()
+        rate = self.rate()
         return [simd.PoissonTerm(np.log(rate).T, -rate.T, whole)]
 
-    def parameters(self) -> dict[Any, Array]:
-        return {"rate": self._rate()[:, 0]}
-
-    def _rate(self) -> Array:
+    def rate(self) -> Array:
         own = self.moments()[0]
         return (
             own.mean_and_variance()[0] + self.settings["alpha"] / own.cells[:, WEIGHT]
@@ -92,40 +81,32 @@ class Binary(Distribution):
 
     @np.errstate(divide="ignore")
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
-        logs = np.log(smoothed(self._counts(), self.settings["alpha"]))
+        logs = np.log(smoothed(self.counts(), self.settings["alpha"]))
         return [simd.BinaryTerm(logs[:, 1], logs[:, 0])]
 
-    def parameters(self) -> dict[Any, Array]:
-        holds = self.statistics.holds[self.columns[0]]
-        return _by_category([0, 1], holds, self._counts()[0], self.settings["alpha"])
-
-    def _counts(self) -> Array:
+    def counts(self) -> Array:
         own = self.moments()[0]
         ones = own.mean_and_variance()[0].clip(0, 1).T
         return np.stack([1 - ones, ones], axis=1) * own.cells[:, [WEIGHT]].T
 
 
 class Categorical(Distribution):
-    @np.errstate(divide="ignore")
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
+        n_levels = [len(levels.dictionary) for levels in self.details()]
+        return [simd.LookupTerm(self.log_table(), n_levels)]
+
+    @np.errstate(divide="ignore")
+    def log_table(self) -> Array:
+        """Return a row for each level of each column, and then a row of zeros."""
         alpha = self.settings["alpha"]
         parts = [smoothed(levels.counts, alpha) for levels in self.details()]
         table = np.concatenate([*parts, np.ones((1, len(self.statistics.class_count)))])
-        return [simd.LookupTerm(np.log(table, out=table), list(map(len, parts)))]
-
-    def parameters(self) -> dict[Any, Array]:
-        levels, holds = self.details()[0], self.statistics.holds[self.columns[0]]
-        categories = categories_of(levels.dictionary)
-        return _by_category(categories, holds, levels.counts, self.settings["alpha"])
+        return np.log(table, out=table)
 
 
 class KernelDensity(Distribution):
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
         return [simd.CurvesTerm([curves_of(own, n_threads) for own in self.details()])]
-
-    def parameters(self) -> dict[Any, Array]:
-        shape = Gaussian(self.statistics, self.settings, self.columns).parameters()
-        return shape | {"bandwidth": self.details()[0].bandwidths.copy()}
 
 
 class Text(Distribution):
@@ -133,11 +114,6 @@ class Text(Distribution):
 
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
         return self.evidence.terms
-
-    def parameters(self) -> dict[Any, Array]:
-        words = self.details()[0]
-        counts, alpha = words.counts.cells.T, self.settings["alpha"]
-        return _by_category(words.vocabulary.keys(), STRINGS, counts, alpha)
 
     @cached_property
     def evidence(self) -> TextEvidence:
@@ -213,16 +189,3 @@ def group(statistics: TableStatistics, settings: dict[str, Any]) -> list[Distrib
         kind(statistics, settings, np.array(columns, np.int32))
         for kind, columns in [*groups.items(), *texts]
     ]
-
-
-def _by_category(
-    categories: list[Any], holds: str, counts: Array, alpha: float
-) -> dict[Any, Array]:
-    """Return the probabilities of the categories that were seen, sorted."""
-    shares = smoothed(counts, alpha)
-    seen = sorted(
-        np.flatnonzero(counts.any(axis=1)),
-        key=lambda code: (isinstance(categories[code], str), categories[code]),
-    )
-    shown = list(map(bool, categories)) if holds == BOOLEANS else categories
-    return {shown[code]: shares[code] for code in seen}

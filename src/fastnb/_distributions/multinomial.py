@@ -99,9 +99,14 @@ def complement_bias(log_prior: Array, class_count: Array) -> Array:
 
 def terms_for(weights: Array, class_count: Array) -> list[simd.Term]:
     """Return the terms for whole weights, which may be infinite of either sign."""
+    return linear_terms(without_certainty(weights, class_count))
+
+
+def without_certainty(weights: Array, class_count: Array) -> Array:
+    """Replace +inf in place: a column that proves some classes rules out the others."""
     certain = weights == np.inf
-    if certain.any():  # a column that proves some classes rules out the others
+    if certain.any():
         proves = (certain & (class_count > 0)).any(axis=1, keepdims=True)
         weights[proves & ~certain] = -np.inf
         weights[certain] = 0
-    return linear_terms(weights)
+    return weights

@@ -11,6 +11,7 @@ import math
 import numpy as np
 
 from fastnb._distributions import bernoulli
+from fastnb._distributions.counts import Counts
 from fastnb._distributions.multinomial import Multinomial
 from fastnb._distributions.statistics import Array
 from fastnb._distributions.words import Update, WordCounts, tokenizer_for, widened
@@ -80,6 +81,14 @@ class TextEvidence:
             self._columns,
             self._n_columns,
         )
+
+    def by_column(self) -> tuple[Array, Counts]:
+        """Return the id of each column's word, and the counts in that order."""
+        statistics = self._statistics
+        if self._columns is None:
+            return np.arange(self._n_columns), statistics.counts
+        words = self._columns.argsort()[len(self._columns) - self._n_columns :]
+        return words, statistics.counts_of(words)
 
     def refresh(self, update: Update, n_threads: int | None) -> bool:
         """Catch up with an update at the cost of its words, if that is possible."""

@@ -16,6 +16,7 @@ from fastnb._estimators.parameters import read_amount
 from fastnb._kernels import simd
 
 if TYPE_CHECKING:
+    from fastnb._inspection.evidence import Evidence
     from fastnb._kernels.rows import Rows
 
 
@@ -114,6 +115,11 @@ class BernoulliNB(CountModel):
         terms, bias = bernoulli.terms_and_bias(*self._tables(fit), threshold)
         log_prior = self._log_prior(fit)
         return simd.Scorer(self.classes_, log_prior + bias, terms, log_prior)
+
+    def _evidence(self, fit: Fit, names: list[Any]) -> Evidence:
+        from fastnb._inspection.discrete import BernoulliEvidence
+
+        return BernoulliEvidence(names, *self._tables(fit), _threshold(fit.settings))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

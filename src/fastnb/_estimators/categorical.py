@@ -14,6 +14,7 @@ from fastnb._estimators.parameters import InvalidParameterError, read_amount
 from fastnb._kernels import simd
 
 if TYPE_CHECKING:
+    from fastnb._inspection.evidence import Evidence
     from fastnb._kernels.rows import Rows
 
 
@@ -103,14 +104,23 @@ class CategoricalNB(DiscreteModel):
     ) -> Tallies:
         return Tallies.of_codes(rows, codes, n_classes, weights, self.n_threads)
 
-    def _build_scorer(self, fit: Fit) -> simd.Scorer:
+    def _table(self, fit: Fit) -> tuple[Array, Array]:
+        """Return the table of a ``LookupTerm``, and each column's number of levels."""
         tallies = _tallies(fit)
         if "feature_log_prob_" in fit.assigned:
             blank = np.zeros((len(fit.classes), 1))
             table = np.hstack([*fit.assigned["feature_log_prob_"], blank]).T
         else:
             table = tallies.log_probabilities(fit.settings["alpha"], self.n_threads)
-        term = simd.LookupTerm(table, tallies.n_levels, STRICT)
+        return table, tallies.n_levels
+
+    def _evidence(self, fit: Fit, names: list[Any]) -> Evidence:
+        from fastnb._inspection.discrete import CategoryEvidence
+
+        return CategoryEvidence(names, *self._table(fit))
+
+    def _build_scorer(self, fit: Fit) -> simd.Scorer:
+        term = simd.LookupTerm(*self._table(fit), STRICT)
         log_prior = self._log_prior(fit)
         return simd.Scorer(self.classes_, log_prior, [term], log_prior)
 

@@ -21,6 +21,7 @@ from fastnb._estimators.parameters import (
 from fastnb._kernels import simd
 
 if TYPE_CHECKING:
+    from fastnb._inspection.evidence import Evidence
     from fastnb._kernels.rows import Rows
 
 
@@ -97,15 +98,8 @@ class GaussianNB(MatrixModel):
         return super()._lasting_attributes(fit) | given
 
     def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
-        mean, variance = _parameters(fit)
+        mean, variance, shared = _scored_parameters(fit)
         seen = fit.statistics.class_count > 0
-        first = seen.argmax()
-        alike = (mean == mean[first]) & (variance == variance[first])
-        # A column that is alike in all classes cancels, and would only cost digits.
-        shared = alike[seen].all(axis=0)
-        if not variance.all():  # with no floor, a point mass still needs a width
-            width = 1e-30 * np.abs(mean).max(axis=0) ** 2 + 1e-300
-            variance = np.where((variance > 0) | shared, variance, width)
         used = seen[:, None] & (whole | ~shared)
         term = quadratic_term(mean, variance * used, self.n_threads)
         with np.errstate(divide="ignore"):
@@ -115,6 +109,12 @@ class GaussianNB(MatrixModel):
 
     def _joint_scorer(self, fit: Fit) -> simd.Scorer:
         return fit.derive("joint", lambda fit: self._build_scorer(fit, whole=True))
+
+    def _evidence(self, fit: Fit, names: list[Any]) -> Evidence:
+        from fastnb._inspection.numeric import GaussianEvidence
+
+        mean, variance, _ = _scored_parameters(fit)
+        return GaussianEvidence(names, mean.T, variance.T)
 
     def _is_single(self, views: Any, fit: Fit) -> bool:
         return fit.statistics.single and np.can_cast(views.dtype, np.float32)
@@ -170,6 +170,20 @@ def _parameters(fit: Fit) -> tuple[Array, Array]:
     mean, variance = fit.statistics.by_class.with_zeros().mean_and_variance()
     variance += _epsilon(fit)
     return fit.assigned.get("theta_", mean), fit.assigned.get("var_", variance)
+
+
+def _scored_parameters(fit: Fit) -> tuple[Array, Array, Array]:
+    """Return means and variances to score with, and the columns that may be skipped."""
+    mean, variance = _parameters(fit)
+    seen = fit.statistics.class_count > 0
+    first = seen.argmax()
+    alike = (mean == mean[first]) & (variance == variance[first])
+    # A column that is alike in all classes cancels, and would only cost digits.
+    shared = alike[seen].all(axis=0)
+    if not variance.all():  # with no floor, a point mass still needs a width
+        width = 1e-30 * np.abs(mean).max(axis=0) ** 2 + 1e-300
+        variance = np.where((variance > 0) | shared, variance, width)
+    return mean, variance, shared
 
 
 def _prior(fit: Fit) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -19,6 +19,10 @@ from fastnb._inputs.weights import read_weights
 from fastnb._kernels import simd
 from fastnb._kernels.problems import BadValuesError
 from fastnb._kernels.rows import Rows, is_numeric_array
+
+if TYPE_CHECKING:
+    from fastnb._inspection.description import Part
+    from fastnb._inspection.evidence import Evidence
 
 Dense = simd.Dense
 _SPARSE = simd.Sparse, simd.Scattered
@@ -50,6 +54,16 @@ class MatrixModel(Model):
 
     def _carry_scorer(self, old: Fit, new: Fit, at: Positions) -> None:
         """Give ``new`` a scorer, if the old one is cheap to bring up to date."""
+
+    def _evidence(self, fit: Fit, names: list[Any]) -> Evidence:
+        """Return the distributions that the scorer applies, for inspection."""
+        raise NotImplementedError
+
+    def _parts(self, fit: Fit) -> list[Part]:
+        from fastnb._inspection.description import Part
+
+        names = fit.columns.names or [f"x{j}" for j in range(fit.columns.count)]
+        return [Part.whole(self._evidence(fit, names))]
 
     @FittedAttribute
     def n_features_in_(self, fit: Fit) -> int:
@@ -157,7 +171,7 @@ class MatrixModel(Model):
         state = {name: getattr(self, name) for name in twin.get_params()}
         if "binarize" in settings:  # scikit-learn reads it again at each prediction
             state["binarize"] = settings["binarize"]
-        for name in dir(ours):
+        for name in {*dir(ours)} - {"feature_importances_"}:
             if name.endswith("_") and name[0] != "_" and hasattr(self, name):
                 state[name] = getattr(self, name)
         vars(twin).update(copy.deepcopy(state))

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastnb._distributions.statistics import Array
 from fastnb._estimators.fit import Fit, FittedAttribute
-from fastnb._estimators.protocol import Classifier
+from fastnb._estimators.inspectable import Inspectable
 from fastnb._inputs.labels import encode_labels
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels import simd
@@ -23,7 +23,7 @@ LABELS, PROBA, LOG_PROBA, JOINT = simd.LABELS, simd.PROBA, simd.LOG_PROBA, simd.
 ONE_LABEL, ONE_PROBA = simd.ONE_LABEL, simd.ONE_PROBA
 
 
-class Model(Classifier):
+class Model(Inspectable):
     """The base of every model. A subclass fits, reads input and builds a scorer."""
 
     n_threads: int | None

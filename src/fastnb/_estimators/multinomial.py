@@ -12,6 +12,7 @@ from fastnb._estimators.fit import Fit
 from fastnb._kernels import simd
 
 if TYPE_CHECKING:
+    from fastnb._inspection.evidence import Evidence
     from fastnb._kernels.rows import Rows
 
 
@@ -45,6 +46,17 @@ class MultinomialModel(CountModel):
         else:
             terms = self._distribution(fit).terms(fit.statistics, self.n_threads)
         return self._scorer_of(terms, fit)
+
+    def _evidence(self, fit: Fit, names: list[Any]) -> Evidence:
+        from fastnb._inspection.columns import count_evidence
+
+        distribution, table = (
+            self._distribution(fit),
+            fit.assigned.get("feature_log_prob_"),
+        )
+        return count_evidence(
+            names, distribution, fit.statistics, self.n_threads, table
+        )
 
     def _carry_scorer(self, old: Fit, new: Fit, at: Positions) -> None:
         if old.scorer is None or old.assigned or at.columns is None:

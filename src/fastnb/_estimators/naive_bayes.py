@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -26,7 +25,10 @@ from fastnb._inputs.progress import with_progress
 from fastnb._inputs.tables import is_stream, read_table
 from fastnb._kernels import simd
 from fastnb._kernels.problems import BadValuesError
-from fastnb._kernels.rows import Problem
+from fastnb._kernels.rows import Problem, Rows
+
+if TYPE_CHECKING:
+    from fastnb._inspection.description import Part
 
 
 class NaiveBayes(Model):
@@ -83,6 +85,8 @@ class NaiveBayes(Model):
     >>> model.predict_one(today)
     'no'
     """
+
+    _unit = "column"
 
     def __init__(
         self,
@@ -296,34 +300,17 @@ class NaiveBayes(Model):
             result[rows] = part
         return result
 
-    def _distribution(self, name: Any) -> columnwise.Distribution:
-        """Return the distribution of one column alone."""
-        reader = _reader(self._fitted())
-        if name not in reader.statistics.names:
-            raise ValueError(f"The model has no column {name!r}.")
-        position = reader.statistics.names.index(name)
-        group = next(group for group in reader.groups if position in group.columns)
-        return replace(group, columns=np.array([position], np.int32))
+    def _read(self, X: Any, fit: Fit) -> tuple[Rows, ...]:
+        return _reader(fit).views(match_columns(X, fit.statistics), self.n_threads)
 
-    def _parameters(self, name: Any) -> dict[Any, Array]:
-        """Return a column's parameters, or its categories' probabilities, by class."""
-        return self._distribution(name).parameters()
+    def _read_one(self, x: Any, fit: Fit) -> tuple[Rows, ...]:
+        reader, batch = _reader(fit), _reader(fit).as_batch(x)
+        return reader.quick_views(batch) or self._read(batch, fit)
 
-    def _log_likelihood(self, name: Any, X: Any) -> Array:
-        """Return a column's (rows, classes) share of ``predict_joint_log_proba``.
+    def _parts(self, fit: Fit) -> list[Part]:
+        from fastnb._inspection.columns import table_part
 
-        A table with names needs only that column.
-        """
-        fit, own, table = self._fitted(), self._distribution(name), read_table(X)
-        if not (table.named and fit.statistics.named):
-            table = match_columns(table, fit.statistics)
-        table, zeros = table.select([name]), np.zeros(len(fit.classes))
-        scorer = simd.Scorer(fit.classes, zeros, own.terms(self.n_threads, True), zeros)
-        try:
-            views = _reader(fit).views_of(own, table, self.n_threads)
-            return scorer.run(views, JOINT, self.n_threads)
-        except BadValuesError as error:
-            raise locate_problem(error, table, [name]) from None
+        return list(map(table_part, _reader(fit).groups))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

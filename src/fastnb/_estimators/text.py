@@ -41,6 +41,7 @@ from fastnb._warn import warn
 
 if TYPE_CHECKING:
     from fastnb._inputs.documents import Batch
+    from fastnb._inspection.description import Part
     from fastnb._kernels.rows import Rows
 
 _SMOOTHING_SETTINGS = "alpha", "model", "min_df"
@@ -87,6 +88,8 @@ class TextNB(Model):
     >>> model.predict_proba(["CASH, cash"])  # (1/6)**2 against (2/6)**2
     array([[0.2, 0.8]])
     """
+
+    _unit = "word"
 
     def __init__(
         self,
@@ -306,6 +309,20 @@ class TextNB(Model):
             for documents in read_stream(X)
         ]
         return np.concatenate(parts) if parts else Model._run(self, [], output)
+
+    def _is_one_sample(self, X: Any) -> bool:
+        return isinstance(X, str)
+
+    def _n_columns(self, fit: Fit) -> int:
+        return len(common_words(fit.statistics, fit.settings["min_df"]))
+
+    def _parts(self, fit: Fit) -> list[Part]:
+        from fastnb._inspection.columns import text_part
+
+        words, ids = fit.derive("sorted", _sort_words)
+        return [
+            text_part(self._evidence(fit), words, ids, fit.settings, self.n_threads)
+        ]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the tokens that count, sorted. ``input_features`` is ignored.

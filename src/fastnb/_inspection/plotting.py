@@ -12,7 +12,7 @@ from fastnb._inspection.display import label
 
 # Pass to any call that makes a text, lest "$5 or $6" be read as a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
-_MOST_CHARACTERS = 36
+_MOST_CHARACTERS = 48
 
 
 def pyplot() -> Any:
@@ -55,8 +55,13 @@ def name_ticks(axis: Any, names: Iterable[Any], **style: Any) -> None:
     axis.set_ticks(range(len(labels)), labels, **PLAIN, **style)
 
 
-def add_legend(ax: Any, handles: Sequence[Any], names: Iterable[Any]) -> None:
+def add_legend(
+    holder: Any, handles: Sequence[Any], names: Iterable[Any], title: str | None = None
+) -> Any:
+    """Put a legend in some axes, or beside those of a figure from ``panels``."""
+    place = "best" if isinstance(holder, pyplot().Axes) else "outside right upper"
     # Named afterwards, since matplotlib may skip a label that starts with "_".
-    legend = ax.legend(handles, ["-"] * len(handles), fontsize="small", framealpha=0.6)
+    legend = holder.legend(handles, ["-"] * len(handles), loc=place, title=title)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=label(name, _MOST_CHARACTERS), **PLAIN)
+    return legend

@@ -1,0 +1,222 @@
+"""The methods that show what a model has learned. ``_inspection`` does the work."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastnb._distributions.priors import effective_log_prior
+from fastnb._distributions.statistics import Array
+from fastnb._estimators.fit import Fit
+from fastnb._estimators.protocol import Classifier
+from fastnb._kernels import simd
+from fastnb._kernels.problems import BadValuesError
+
+if TYPE_CHECKING:
+    from fastnb._inspection.description import Description, Part
+    from fastnb._inspection.explanation import Explanation
+    from fastnb._inspection.tables import ConditionalTables, Summary, TopFeatures
+
+# A notebook shows a model unasked, so above this many cells it ranks no columns.
+_MOST_RANKED_CELLS = 1 << 21
+
+
+class Inspectable(Classifier):
+    """A subclass says what its columns' distributions are, in ``_parts``."""
+
+    # What to call one of the model's columns.
+    _unit = "feature"
+
+    def _parts(self, fit: Fit) -> list[Part]:
+        """Return the evidence for each of the views that the scorer reads."""
+        raise NotImplementedError
+
+    def _n_columns(self: Any, fit: Fit) -> int:
+        return self.n_features_in_
+
+    def _is_one_sample(self, X: Any) -> bool:
+        """Say whether ``X`` is for ``predict_one``, rather than for ``predict``."""
+        if isinstance(X, Mapping):
+            return not any(np.ndim(value) for value in X.values())
+        if isinstance(X, list | tuple):
+            return bool(X) and (X[0] is None or np.isscalar(X[0]))
+        return getattr(X, "ndim", 2) == 1 and not getattr(X.dtype, "names", None)
+
+    def _describe(self: Any, fit: Fit, parts: list[Part]) -> Description:
+        from fastnb._inspection.description import Description
+
+        class_count = fit.statistics.class_count.copy()
+        with np.errstate(divide="ignore"):
+            given = hasattr(self, "class_prior_")
+            logs = np.log(self.class_prior_) if given else self.class_log_prior_
+        logs = effective_log_prior(logs.astype(float), class_count)
+        shares = np.exp(logs - logs.max())
+        shares /= shares.sum()
+        n_columns = self._n_columns(fit)
+        return Description(
+            self.classes_, class_count, shares, self._unit, n_columns, parts
+        )
+
+    def _description(self: Any) -> Description:
+        return self._fitted().derive(
+            "description", lambda fit: self._describe(fit, self._parts(fit))
+        )
+
+    def explain(self: Any, X: Any, against: Any = None) -> Explanation:
+        """Say what each column or word adds to the odds of each predicted class.
+
+        Parameters
+        ----------
+        X : samples as for ``predict``, or one as for ``predict_one``
+        against : a class, or one for each sample, optional
+            The class to compare the prediction with. By default, the runner-up.
+
+        Returns
+        -------
+        Explanation
+            It prints as tables and has a ``plot``. Each row's ``prior`` and
+            ``contributions`` sum to its ``log_odds``.
+
+        Examples
+        --------
+        >>> from fastnb import TextNB
+        >>> model = TextNB().fit(["win cash", "see you"], ["spam", "ham"])
+        >>> model.explain("win, win you")  # each word doubles or halves the odds
+        Row 0, spam against ham: log-odds 0.693
+        feature  value  contribution
+        (prior)                0.000
+        win      2             1.386
+        you      1            -0.693
+        """
+        from fastnb._inspection.contributions import split_log_odds
+        from fastnb._inspection.explanation import Explanation
+
+        X = list(X) if isinstance(X, Iterator) else X
+        fit, model, one = self._fitted(), self._description(), self._is_one_sample(X)
+        try:
+            views = self._read_one(X, fit) if one else self._read(X, fit)
+            scorer = self._scorer(fit)
+            split = split_log_odds(model, scorer, views, against, self.n_threads)
+        except BadValuesError:
+            self._run(X, simd.ONE_LABEL if one else simd.LABELS)  # names the cause
+            raise
+        return Explanation(model, *split)
+
+    def top_features(self, n: int = 10) -> TopFeatures:
+        """Return the columns or words that most mark each class.
+
+        Parameters
+        ----------
+        n : int, default=10
+            The most for each class.
+
+        Returns
+        -------
+        mapping from class to table
+            The ``score`` of a ``feature`` is how far its distribution in the class is
+            from that in all classes. Its ``value`` is the most telling one.
+
+        Examples
+        --------
+        >>> from fastnb import TextNB
+        >>> model = TextNB().fit(["win win cash", "see you"], ["spam", "ham"])
+        >>> model.top_features(2)["spam"]["feature"]
+        array(['win', 'cash'], dtype=object)
+        """
+        from fastnb._inspection.tables import TopFeatures
+
+        return TopFeatures(self._description(), n)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's mutual information with the class, as a share of their sum."""
+        return self._description().importances.copy()
+
+    def tables(self, columns: Any = None) -> ConditionalTables:
+        """Return the priors, and each column's distribution in each class.
+
+        Parameters
+        ----------
+        columns : name or list of names, optional
+            By default, all.
+
+        Returns
+        -------
+        mapping from column name to table
+            It has ``priors`` too, and ``to_pandas()``.
+
+        Examples
+        --------
+        >>> from fastnb import NaiveBayes
+        >>> pets = {"kg": [3, 5, 20, 30], "pet": ["cat", "cat", "dog", "dog"]}
+        >>> NaiveBayes().fit(pets, "pet").tables()["kg"]
+        kg (gaussian)
+        parameter  cat  dog
+        mean         4   25
+        sd           1    5
+        """
+        from fastnb._inspection.tables import ConditionalTables
+
+        return ConditionalTables(self._description(), columns)
+
+    def summary(self) -> Summary:
+        """Return the model's size, its priors and its most informative columns.
+
+        Examples
+        --------
+        >>> from fastnb import GaussianNB
+        >>> model = GaussianNB().fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+        >>> print(str(model.summary()).splitlines()[1])
+        4 rows, 2 classes, 1 feature (gaussian)
+        """
+        from fastnb._inspection.tables import Summary
+
+        return Summary(repr(self), self._description())
+
+    def plot(
+        self,
+        columns: Any = None,
+        *,
+        classes: Any = None,
+        n: int | None = None,
+        ax: Any = None,
+    ) -> Any:
+        """Draw each class's distribution: curves for numbers, and bars for the rest.
+
+        Parameters
+        ----------
+        columns : name or list of names, optional
+            By default, the most informative. Each gets a panel, except that words and
+            counts share one.
+        classes : list of classes, optional
+            By default, the ten largest.
+        n : int, optional
+            How many columns to choose: by default 12 words or counts, or else one for
+            each of the given axes, or else 9.
+        ax : matplotlib axes, or an array of them, optional
+
+        Returns
+        -------
+        ``ax`` if given; otherwise the new axes, in an array if there are several.
+
+        Examples
+        --------
+        >>> from fastnb import NaiveBayes
+        >>> pets = {"kg": [3, 5, 20, 30], "pet": ["cat", "cat", "dog", "dog"]}
+        >>> NaiveBayes().fit(pets, "pet").plot("kg").get_ylabel()
+        'density'
+        """
+        from fastnb._inspection.drawing import draw_model
+
+        return draw_model(self._description(), columns, classes, n, ax)
+
+    def _repr_html_(self: Any) -> str:
+        from fastnb._inspection.tables import Summary, Unfitted
+
+        if (fit := self._fit) is None:
+            return Unfitted(repr(self), self.get_params(deep=False))._repr_html_()
+        if len(fit.classes) * self._n_columns(fit) > _MOST_RANKED_CELLS:
+            return Summary(repr(self), self._describe(fit, []))._repr_html_()
+        return self.summary()._repr_html_()

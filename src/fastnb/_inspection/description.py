@@ -1,0 +1,188 @@
+"""A fitted model as inspection sees it, and how much each of its columns tells."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastnb._distributions.statistics import Array
+from fastnb._inspection.evidence import Evidence, as_objects
+
+
+@dataclass(eq=False)
+class Part:
+    """Some evidence, and where it stands among the model's columns."""
+
+    evidence: Evidence
+    # Each feature's column; the words of a table's text column share one.
+    columns: Array
+    # How many values a training row had in each column, on average.
+    values_per_row: Array
+
+    @classmethod
+    def whole(cls, evidence: Evidence) -> Part:
+        return cls(evidence, np.arange(len(evidence.names)), np.ones(1))
+
+    @property
+    def is_one_column(self) -> bool:
+        return self.evidence.owner is not None
+
+    def names(self, features: Array) -> Array:
+        """Return names that tell a table's words from its columns."""
+        names, owner = self.evidence.names[features], self.evidence.owner
+        return (
+            as_objects([f"{owner}: {n}" for n in names])
+            if self.is_one_column
+            else names
+        )
+
+
+class Column(NamedTuple):
+    """One of a model's columns. Unless it is text, it is one feature."""
+
+    name: Any
+    part: Part
+    features: Array
+
+
+@dataclass(eq=False)
+class Description:
+    """The classes, and the parts in the order of the scorer's views."""
+
+    classes: Array
+    class_count: Array
+    # The class prior as the model applies it; it sums to 1.
+    shares: Array
+    # What one of the model's columns is called: a column, a feature or a word.
+    unit: str
+    n_columns: int
+    # They are as large as the model, so a summary can do without them.
+    parts: list[Part]
+
+    @cached_property
+    def names(self) -> Array:
+        names = np.empty(self.n_columns, object)
+        for part in self.parts:
+            own = part.evidence
+            names[part.columns] = (
+                as_objects([own.owner]) if part.is_one_column else own.names
+            )
+        return names
+
+    @cached_property
+    def _places(self) -> Array:
+        """For each column, the number of its part and its index there."""
+        places = np.empty((self.n_columns, 2), np.intp)
+        for number, part in enumerate(self.parts):
+            places[part.columns, 0] = number
+            places[part.columns, 1] = np.arange(len(part.columns))
+        return places
+
+    @cached_property
+    def positions(self) -> dict[Any, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def column(self, position: int) -> Column:
+        number, feature = self._places[position]
+        part = self.parts[number]
+        features = (
+            np.arange(len(part.evidence.names)) if part.is_one_column else [feature]
+        )
+        return Column(self.names[position], part, np.asarray(features))
+
+    def features(self, positions: Array) -> Array:
+        """Return the index of each of these columns in its part."""
+        return self._places[positions, 1]
+
+    def find(self, names: Any) -> Array:
+        """Return the positions of one or more columns, by name or else position."""
+        found = []
+        for name in as_list(names, self.positions):
+            if name in self.positions:
+                found.append(self.positions[name])
+            elif isinstance(name, Integral) and 0 <= int(name) < self.n_columns:
+                found.append(int(name))
+            else:
+                raise ValueError(
+                    f"The model has no {self.unit} {name!r}. The first of its "
+                    f"{self.n_columns} are {self.names[:10].tolist()}."
+                )
+        return np.array(found, np.intp)
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        """The classes, as ``predict_one`` returns them."""
+        dated = self.classes.dtype.kind in "Mm"
+        return list(self.classes) if dated else self.classes.tolist()
+
+    def codes(self, labels: Iterable[Any]) -> Array:
+        """Return the positions of some classes."""
+        known = {label: code for code, label in enumerate(self.labels)}
+        try:
+            return np.array([known[label] for label in labels], np.intp)
+        except KeyError as error:
+            raise ValueError(
+                f"The model has no class {error}. Its classes are {self.labels[:30]}."
+            ) from None
+
+    def among(self, codes: Array) -> Description:
+        """Return one that ranks columns by how well they tell these classes apart."""
+        shares = np.zeros(len(self.shares))
+        shares[codes] = self.shares[codes]
+        if not 1 < np.count_nonzero(shares) < np.count_nonzero(self.shares):
+            return self
+        return replace(self, shares=shares / shares.sum())
+
+    def divergences(self, part: Part) -> Iterable[tuple[slice, Array]]:
+        """Yield blocks of features, with each class's divergence in a training row."""
+        per_row = np.broadcast_to(part.values_per_row, len(part.evidence.names))
+        for block in part.evidence.blocks():
+            found = part.evidence.divergence(block, self.shares)
+            found *= per_row[block, None]
+            yield block, found
+
+    @cached_property
+    def information(self) -> dict[Part, Array]:
+        """For each part, its features' mutual information with the class, in nats."""
+        found = {part: np.zeros(len(part.evidence.names)) for part in self.parts}
+        for part, own in found.items():
+            for block, divergence in self.divergences(part):
+                own[block] = np.einsum("jk,k->j", abs(divergence), self.shares)
+        return found
+
+    @cached_property
+    def importances(self) -> Array:
+        """Each column's share of the information in all of them."""
+        found, shares = np.zeros(self.n_columns), self.shares[self.shares > 0]
+        entropy = -(shares * np.log(shares)).sum()
+        for part, own in self.information.items():
+            # Many words repeat each other, and can tell no more than the class itself.
+            found[part.columns] = min(own.sum(), entropy) if part.is_one_column else own
+        return found / (found.sum() or 1)
+
+
+def as_list(values: Any, known: Any = ()) -> list[Any]:
+    """Return several names as a list, or one name as a list of one."""
+    one = isinstance(values, str | bytes) or not np.iterable(values)
+    return (
+        [values] if one or (type(values) is tuple and values in known) else list(values)
+    )
+
+
+def largest(scores: Array, count: int) -> Array:
+    """Return the positions of the highest scores, highest first; ties keep order."""
+    if count >= len(scores):
+        return np.argsort(-scores, kind="stable")
+    candidates = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    return candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
+
+
+def read_count(n: Any, name: str = "n") -> int:
+    if not isinstance(n, Integral) or int(n) < 1:
+        raise ValueError(f"{name} must be a whole number, at least 1, not {n!r}.")
+    return int(n)

@@ -106,7 +106,7 @@ cdef class Scoring(Job):
     cdef int prepare(self, Scorer scorer, tuple terms, views) except -1:
         cdef bint shared = type(views) is not tuple
         cdef Rows rows = views if shared else views[0]
-        cdef Py_ssize_t t, widest = 1
+        cdef Py_ssize_t t, widest = 0
         cdef bint by_column = False
         cdef Term term
         self.scorer = scorer
@@ -133,23 +133,28 @@ cdef class Scoring(Job):
             self.nanoseconds += rows.n_values * (
                 (1.0 if rows.sparse else 0.2) + 0.04 * self.n_classes
             )
-            widest = max(widest, rows.n_columns)
-            by_column |= rows.column_major
+            widest = max(widest, 0 if rows.sparse else rows.n_columns)
+            by_column |= rows.column_major and rows.n_columns > 8
         self.nanoseconds += self.n_rows * (1 + 0.5 * self.n_classes)
         self.plan(widest, by_column)
         return 0
 
     cdef void plan(self, Py_ssize_t n_columns, bint by_column) noexcept:
-        """Choose the rows of a block and of a task, from the data's shape alone."""
-        cdef Py_ssize_t rows = MOST_BLOCK_ROWS
-        # Long blocks suit short rows and columns read in runs; scores must stay cached.
-        while rows > 32 and (
+        """Choose the rows of a block and of a task, from the data's shape alone.
+
+        ``n_columns`` counts those of the widest dense view.
+        """
+        cdef Py_ssize_t rows = MOST_BLOCK_ROWS, row_bytes = self.n_classes * 8
+        # Long blocks suit short rows, and columns that are read in runs. Short ones
+        # keep the scores in the first cache, but dense rows fill a panel at least.
+        cdef Py_ssize_t room = SLICE_BYTES // 2 if by_column else 16 << 10
+        while rows > (32 if n_columns else 16) and (
             (rows * n_columns > TILE_CELLS // 2 and not by_column)
-            or rows * self.n_classes * 8 > SLICE_BYTES // 2
+            or rows * row_bytes > room
             or rows * 4 > self.n_rows
         ):
             rows //= 2
-        while rows > MOST_LANES and rows * self.n_classes * 8 > 4 * SLICE_BYTES:
+        while rows > MOST_LANES and rows * row_bytes > 4 * SLICE_BYTES:
             rows //= 2
         self.block_rows = min(rows, round_up(max(self.n_rows, 1), LANES))
         cdef double per_task = min(<double>TASK_NANOSECONDS, self.nanoseconds / 16)
@@ -160,6 +165,7 @@ cdef class Scoring(Job):
     cdef Py_ssize_t scratch_for(self, Py_ssize_t stride) noexcept:
         cdef Py_ssize_t t, most = 0
         cdef Summand each
+        cdef vec bias
         for t in range(self.n_terms):
             each = self.summands[t]
             most = max(
@@ -220,10 +226,12 @@ cdef class Scoring(Job):
     cdef int add_terms(self, Block block, bint wary, char* scratch) noexcept nogil:
         cdef Py_ssize_t t, k, i
         cdef Summand each
+        cdef vec bias
         cdef int problems = 0
         for k in range(self.n_classes):
+            bias = splat(self.bias[k])
             for i in range(block.stride // LANES):
-                store(block.scores + k * block.stride + i * LANES, splat(self.bias[k]))
+                store(block.scores + k * block.stride + i * LANES, bias)
         for t in range(self.n_terms):
             each = self.summands[t]
             if (<Term>each.term).spreads_errors and not wary:

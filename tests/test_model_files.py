@@ -118,10 +118,11 @@ def test_other_simd_levels_need_only_numpy(level, run_python, tmp_path):
 @each(MODELS)
 @pytest.mark.parametrize("form", [np.float32, sparse.csr_array])
 def test_weighted_batches_with_an_empty_class(Model, form, rng):
-    X, y = sample(Model, rng, 200, 900, 6)
-    X, weight, model = form(X), 10 ** rng.uniform(-9, 9, 200), Model()
+    X, y = sample(Model, rng, 200, 900, 20)
+    X[190:, 50:] = 0  # few enough values for an update in place
+    X, weight, model = form(X), 10 ** rng.uniform(-2, 2, 200), Model()
     for rows in np.split(np.arange(200), [100, *range(190, 200)]):
-        model.partial_fit(X[rows], y[rows], range(7), weight[rows]).predict(X[:1])
+        model.partial_fit(X[rows], y[rows], range(21), weight[rows]).predict(X[:1])
     assert_same(snapshot(through_file(model), X), snapshot(model, X), 0)
 
 

@@ -46,10 +46,12 @@ class Multinomial:
             alpha = alpha[columns] if isinstance(alpha, np.ndarray) else alpha
         if not self.complement:
             return simd.tabulate(cells, n_threads, log=True, by_feature=alpha)
+        # NumPy would add picked columns pairwise, to other bits than all of them.
+        sums = cells.sum(axis=0) if columns is None else cells.cumsum(axis=0)[-1]
         return simd.tabulate(
             cells,
             n_threads,
-            out_of=cells.sum(axis=0),
+            out_of=sums,
             by_feature=alpha,
             log=True,
             scale=-1,

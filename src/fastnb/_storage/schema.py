@@ -123,6 +123,7 @@ MODELS = {
             overall=moments(1, "columns"),
             float32=FLAG,
             renamed={"float32": "single"},
+            check=lambda statistics: statistics.by_class.pooled(),  # must not overflow
         ),
     ),
     "MultinomialNB": State(

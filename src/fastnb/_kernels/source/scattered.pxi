@@ -39,7 +39,8 @@ cdef class Scattered(Rows):
         elif not len(data) == len(rows) == len(columns):
             report(MALFORMED)
         self.n_values = columns[self.n_columns] if compressed else len(data)
-        self.rows, self.columns = indices_of(rows), indices_of(columns)
+        self.rows = indices_of(self.row_array)
+        self.columns = indices_of(self.column_array)
         self.values, self.dtype = run_of(data, 0), data.dtype
         self.sparse, self.compressed = True, compressed
 

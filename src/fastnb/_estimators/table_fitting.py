@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -32,6 +31,7 @@ from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.problems import BadValuesError
 from fastnb._kernels.rows import Problem
+from fastnb._warn import warn
 
 
 @dataclass
@@ -212,9 +212,8 @@ def _check_automatic(column: Column, found: Dictionary, before: str | None) -> N
             f"for missing values. {remedy}"
         )
     if not before and column.holds == STRINGS and (example := misread_numbers(found)):
-        warnings.warn(
+        warn(
             f"Column {column.name!r} holds numbers as text, so each one is a category. "
             f"Convert it, minding values such as {example!r}, or tell the CSV reader "
-            f"what marks a missing value. {remedy}",
-            stacklevel=7,
+            f"what marks a missing value. {remedy}"
         )

@@ -7,7 +7,6 @@ import importlib
 import os
 from typing import TYPE_CHECKING
 
-
 # By default libgomp's idle threads spin for milliseconds. On a busy machine they then
 # keep each other, and the next BLAS call, off the CPU. It reads this once, as it loads.
 _spin_is_ours = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()

@@ -1,4 +1,4 @@
-/* What Cython cannot say about 64-bit words. Keys are packed little-endian. */
+/* What Cython cannot say about 64-bit words and pages. Keys are packed little-endian. */
 #ifndef FASTNB_BITS_H
 #define FASTNB_BITS_H
 #include <stdint.h>
@@ -26,6 +26,19 @@ static inline uint64_t folded_product(uint64_t a, uint64_t b) {
 }
 #define lowest_bit __builtin_ctzll
 #define fetch __builtin_prefetch
+#endif
+
+/* As NumPy does for its arrays: a large hash table would miss the TLB at each probe. */
+#ifdef __linux__
+#include <sys/mman.h>
+#include <unistd.h>
+static inline void prefer_huge_pages(void *memory, size_t size) {
+    if (size < 2 << 20) return;
+    size_t offset = (uintptr_t)memory % sysconf(_SC_PAGESIZE);
+    madvise((char *)memory - offset, size + offset, MADV_HUGEPAGE);
+}
+#else
+#define prefer_huge_pages(memory, size) ((void)0)
 #endif
 
 /* Row n keeps the first n bytes of two words. */

@@ -11,6 +11,9 @@ import numpy as np
 
 cnp.import_array()
 
+cdef extern from "bits.h" nogil:
+    void prefer_huge_pages(void* memory, size_t size)
+
 cdef enum:
     FIRST_SLOTS = 128
     # Up to this many slots, a table stays nearly empty: a collision costs a
@@ -52,6 +55,7 @@ cdef int double_slots(Table* table) noexcept nogil:
     cdef Slot* slots = <Slot*>calloc(mask + 1, sizeof(Slot))
     if slots == NULL:
         return -1
+    prefer_huge_pages(slots, (mask + 1) * sizeof(Slot))
     for at in range(table.mask + 1):
         if table.slots[at].number:
             place(slots, mask, table.slots[at])
@@ -69,6 +73,7 @@ cdef int reserve(void** memory, Py_ssize_t* capacity, Py_ssize_t needed) noexcep
     cdef void* larger = realloc(memory[0], needed)
     if larger == NULL:
         return -1
+    prefer_huge_pages(larger, needed)
     memory[0] = larger
     capacity[0] = needed
     return 0

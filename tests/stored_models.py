@@ -34,6 +34,7 @@ TABLE = {
 }
 CODED = TABLE | {"code": [[1, 2.5, "x", 10**15][i % 4] for i in ROWS]}
 CHOSEN = {"skewed": "kde", "count": "poisson", "code": "categorical", "review": "text"}
+TUNED = {"numeric": "binned", "learn_weights": True, "calibrate": True}
 
 # By file name: the class, its parameters, and its input.
 CASES = {
@@ -44,6 +45,8 @@ CASES = {
     "categorical": ("CategoricalNB", {"min_categories": 4}, MATRIX),
     "table": ("NaiveBayes", {"priors": {"cow": 2, "ant": 1, "bee": 1}}, TABLE),
     "table_chosen": ("NaiveBayes", {"distributions": CHOSEN, "ddof": 1}, CODED),
+    "table_tuned": ("NaiveBayes", TUNED, TABLE | {"steps": ROWS % 3 * 10 + ROWS % 7}),
+    "text_calibrated": ("TextNB", {"calibrate": True}, TEXTS),
     "text": ("TextNB", {"ngram_range": (1, 2), "stop_words": {"the"}}, TEXTS),
     "text_bernoulli": ("TextNB", {"model": "bernoulli", "min_df": 0.3}, TEXTS),
 }

@@ -13,14 +13,17 @@ from typing import Any
 
 import numpy as np
 
+from fastnb._distributions.bins import levels_and_tops
 from fastnb._distributions.gaussian import WEIGHT, Moments, quadratic_term
 from fastnb._distributions.kde import curves_of
 from fastnb._distributions.levels import Levels, smoothed
-from fastnb._distributions.statistics import Array, Positions
+from fastnb._distributions.multinomial import Multinomial, terms_for
+from fastnb._distributions.statistics import Array, Positions, weighed
 from fastnb._distributions.table import TableStatistics
 from fastnb._distributions.text import TextEvidence
 from fastnb._inputs.columns import DATES, DURATIONS, EMPTY
 from fastnb._kernels import simd
+from fastnb._kernels.rows import Problem
 
 
 @dataclass
@@ -30,6 +33,12 @@ class Distribution:
     statistics: TableStatistics
     settings: dict[str, Any]
     columns: Array
+    # If learned, the weight on the log-likelihood of each of the table's columns.
+    table_weights: Array | None = None
+
+    @property
+    def weights(self) -> Array | None:
+        return None if self.table_weights is None else self.table_weights[self.columns]
 
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
         """Return the terms; unless ``whole``, they may omit what all classes share."""
@@ -48,7 +57,8 @@ class Distribution:
 
 class Gaussian(Distribution):
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
-        return [quadratic_term(*self.mean_and_variance(), n_threads, gaps=True)]
+        mean, variance = self.mean_and_variance()
+        return [quadratic_term(mean, variance, n_threads, True, self.weights)]
 
     def mean_and_variance(self) -> tuple[Array, Array]:
         """Return (classes, columns) arrays. Only a constant column has variance 0."""
@@ -67,7 +77,8 @@ class Poisson(Distribution):
     @np.errstate(divide="ignore")
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
         rate = self.rate()
-        return [simd.PoissonTerm(np.log(rate).T, -rate.T, whole)]
+        slope, at_zero = (weighed(t.T, self.weights) for t in (np.log(rate), -rate))
+        return [simd.PoissonTerm(slope, at_zero, whole and self.weights is None)]
 
     def rate(self) -> Array:
         own = self.moments()[0]
@@ -82,7 +93,7 @@ class Binary(Distribution):
     @np.errstate(divide="ignore")
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
         logs = np.log(smoothed(self.counts(), self.settings["alpha"]))
-        return [simd.BinaryTerm(logs[:, 1], logs[:, 0])]
+        return [simd.BinaryTerm(*(weighed(logs[:, x], self.weights) for x in (1, 0)))]
 
     def counts(self) -> Array:
         own = self.moments()[0]
@@ -93,7 +104,12 @@ class Binary(Distribution):
 class Categorical(Distribution):
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
         n_levels = [len(levels.dictionary) for levels in self.details()]
-        return [simd.LookupTerm(self.log_table(), n_levels)]
+        return [simd.LookupTerm(self.weighed_table(n_levels), n_levels)]
+
+    def weighed_table(self, n_levels: Any) -> Array:
+        if self.weights is None:
+            return self.log_table()
+        return weighed(self.log_table(), np.append(self.weights.repeat(n_levels), 1))
 
     @np.errstate(divide="ignore")
     def log_table(self) -> Array:
@@ -104,9 +120,18 @@ class Categorical(Distribution):
         return np.log(table, out=table)
 
 
+class Binned(Categorical):
+    def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
+        n_levels, tops = levels_and_tops([bins.cuts for bins in self.details()])
+        table = self.weighed_table(n_levels)
+        return [simd.LookupTerm(table, n_levels, Problem.INFINITE, tops)]
+
+
 class KernelDensity(Distribution):
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
-        return [simd.CurvesTerm([curves_of(own, n_threads) for own in self.details()])]
+        weights = np.ones(len(self.columns)) if self.weights is None else self.weights
+        pairs = zip(self.details(), weights, strict=True)
+        return [simd.CurvesTerm([curves_of(own, n_threads, w) for own, w in pairs])]
 
 
 class Text(Distribution):
@@ -124,19 +149,24 @@ class Text(Distribution):
             words = replace(
                 words, counts=replace(counts, cells=cells, totals=cells.sum(1))
             )
-        return TextEvidence(words, self.settings["alpha"], n_threads=1)
+        evidence = TextEvidence(words, self.settings["alpha"], n_threads=1)
+        if self.weights is not None:
+            logs = Multinomial(self.settings["alpha"]).weights(words.counts, 1)
+            evidence.terms = terms_for(weighed(logs, self.weights), words.class_count)
+        return evidence
 
 
 DISTRIBUTIONS: dict[str, type[Distribution]] = {
     "gaussian": Gaussian,
     "poisson": Poisson,
     "kde": KernelDensity,
+    "binned": Binned,
     "categorical": Categorical,
     "text": Text,
 }
 # Those for numbers, and those of them that need all the rows at once.
-NUMERIC = ("gaussian", "poisson", "kde")
-UNMERGEABLE = ("kde",)
+NUMERIC = ("gaussian", "poisson", "kde", "binned")
+UNMERGEABLE = ("kde", "binned")
 
 
 def requested(names: list[Any], settings: dict[str, Any]) -> list[str | None]:
@@ -173,7 +203,9 @@ def varying(statistics: TableStatistics) -> Array:
     return statistics.moments.pooled().mean_and_variance()[1][0] > 0
 
 
-def group(statistics: TableStatistics, settings: dict[str, Any]) -> list[Distribution]:
+def group(
+    statistics: TableStatistics, settings: dict[str, Any], weights: Array | None = None
+) -> list[Distribution]:
     """Sort the columns by how they are scored. Text columns come last, each alone."""
     groups: dict[type[Distribution], list[int]] = {}
     varies = varying(statistics).tolist()
@@ -186,6 +218,6 @@ def group(statistics: TableStatistics, settings: dict[str, Any]) -> list[Distrib
         groups.setdefault(kind, []).append(j)
     texts: list[Any] = [(Text, [j]) for j in groups.pop(Text, [])]
     return [
-        kind(statistics, settings, np.array(columns, np.int32))
+        kind(statistics, settings, np.array(columns, np.int32), weights)
         for kind, columns in [*groups.items(), *texts]
     ]

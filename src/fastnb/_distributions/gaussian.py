@@ -150,7 +150,11 @@ class GaussianStatistics:
 
 
 def quadratic_term(
-    mean: Array, variance: Array, n_threads: int | None, gaps: bool = False
+    mean: Array,
+    variance: Array,
+    n_threads: int | None,
+    gaps: bool = False,
+    column_weights: Array | None = None,
 ) -> simd.QuadraticTerm:
     """Return the term for (classes, columns) parameters.
 
@@ -163,6 +167,9 @@ def quadratic_term(
     constants -= 0.5 * np.log(2 * np.pi)
     if ignored.any():
         weights[ignored] = constants[ignored.T] = 0
+    if column_weights is not None:
+        weights *= column_weights
+        constants *= column_weights[:, None]
     return simd.QuadraticTerm(
         simd.tabulate(mean, n_threads),
         simd.tabulate(weights, n_threads),

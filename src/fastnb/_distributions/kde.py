@@ -117,7 +117,7 @@ def _bandwidth(values: Floats, weights: Floats | None, rule: str) -> float:
     return (0.9 if rule == "nrd0" else 1) * (spread or abs(values[0]) or 1) * n**-0.2
 
 
-def curves_of(density: Density, n_threads: int | None) -> Any:
+def curves_of(density: Density, n_threads: int | None, weight: float = 1.0) -> Any:
     """Return the table that scores a column: cubics on knots and on a grid."""
     mixtures = density.mixtures()
     order = density.centres.argsort()
@@ -132,7 +132,7 @@ def curves_of(density: Density, n_threads: int | None) -> Any:
         shares = np.diff(np.interp(knots, places, ranks))
         step, first, size = _plan_grid(knots, shares, MOST_CUBICS // mixtures.n_classes)
         cells = _on_grid(knots, cubics, (first + np.arange(size)) * step, step)
-    return simd.Curves(mixtures, knots, cubics, cells, step, first)
+    return simd.Curves(mixtures, knots, cubics, cells, step, first, weight)
 
 
 def _plan_grid(knots: Floats, shares: Floats, most: int) -> tuple[float, float, int]:

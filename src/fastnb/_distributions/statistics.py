@@ -81,6 +81,14 @@ def refuse_overflow(*sums: Array) -> None:
             raise BadValuesError(Problem.OVERFLOW)
 
 
+def weighed(logs: Array, weights: Array | None) -> Array:
+    """Multiply each row by its weight, if any. A weight of 0 cancels even -inf."""
+    if weights is None:
+        return logs
+    weights = weights[:, None]
+    return np.multiply(logs, weights, out=np.zeros(logs.shape), where=weights > 0)
+
+
 def log_or_zero(totals: Array) -> Array:
     """Return the log of a normaliser; one of 0 has nothing to normalise."""
     return np.log(np.where(totals > 0, totals, 1.0))

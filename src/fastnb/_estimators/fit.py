@@ -31,6 +31,9 @@ class Fit:
     columns: Any = None
     # Fitted attributes that the user has overwritten.
     assigned: dict[str, Any] = field(default_factory=dict)
+    # What ``learn_weights`` and ``calibrate`` found.
+    column_weights: Array | None = None
+    temperature: float = 1.0
 
     def __post_init__(self) -> None:
         self.scorer: simd.Scorer | None = None

@@ -39,8 +39,9 @@ class NaiveBayes(Model):
 
     Parameters
     ----------
-    numeric : {"gaussian", "poisson", "kde"}, default="gaussian"
-        The distribution of the other numbers, dates and durations.
+    numeric : {"gaussian", "poisson", "kde", "binned"}, default="gaussian"
+        The distribution of the other numbers, dates and durations. "binned" cuts them
+        into the intervals that best tell the classes apart.
     distributions : str or dict, optional
         One distribution for all columns, or some by column name: those above,
         "categorical" or "text".
@@ -54,6 +55,12 @@ class NaiveBayes(Model):
         The width of a density's kernels: R's rule, SciPy's, or a number.
     adjust : float, default=1.0
         Multiplies the bandwidth.
+    learn_weights : bool, default=False
+        Weigh each column's log-likelihood so as to minimise out-of-fold log-loss.
+        Columns that repeat each other then share one vote.
+    calibrate : bool, default=False
+        Divide the scores by the temperature that minimises out-of-fold log-loss. It
+        changes probabilities, and no label.
     n_threads : int, optional
         By default, as many as OpenMP, the CPU affinity and a container's quota allow.
 
@@ -63,6 +70,10 @@ class NaiveBayes(Model):
         Assigning ``class_prior_`` changes predictions.
     distributions_ : dict
         The name of each column's distribution.
+    weights_ : dict
+        Each column's weight, by name: 1 without ``learn_weights``.
+    temperature_ : float
+        1 without ``calibrate``.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
 
@@ -98,6 +109,8 @@ class NaiveBayes(Model):
         ddof: float = 0,
         bandwidth: str | float = "nrd0",
         adjust: float = 1.0,
+        learn_weights: bool = False,
+        calibrate: bool = False,
         n_threads: int | None = None,
     ) -> None:
         self.numeric = numeric
@@ -107,6 +120,8 @@ class NaiveBayes(Model):
         self.ddof = ddof
         self.bandwidth = bandwidth
         self.adjust = adjust
+        self.learn_weights = learn_weights
+        self.calibrate = calibrate
         self.n_threads = n_threads
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -141,6 +156,10 @@ class NaiveBayes(Model):
         if fit is None or not fit.statistics.class_count.any():
             raise ValueError("X has no rows, or none with a weight above zero.")
         class_priors(settings["priors"], fit.classes)
+        if settings["learn_weights"] or settings["calibrate"]:
+            from fastnb._estimators.tuning import tuned_on_table
+
+            fit = tuned_on_table(fit, self, X, y, sample_weight)
         return self._adopt(fit)
 
     def _learn_stream(
@@ -229,6 +248,18 @@ class NaiveBayes(Model):
         return dict(zip(fit.statistics.names, chosen, strict=True))
 
     @FittedAttribute
+    def weights_(self, fit: Fit) -> Mapping[Any, float]:
+        """The weight on each column's log-likelihood."""
+        names, learned = fit.statistics.names, fit.column_weights
+        weights = [1.0] * len(names) if learned is None else learned.tolist()
+        return dict(zip(names, weights, strict=True))
+
+    @FittedAttribute
+    def temperature_(self, fit: Fit) -> float:
+        """What the scores are divided by; above 1, the model was overconfident."""
+        return fit.temperature
+
+    @FittedAttribute
     def n_features_in_(self, fit: Fit) -> int:
         """The number of columns."""
         return len(fit.statistics.names)
@@ -254,7 +285,7 @@ class NaiveBayes(Model):
         ]
         log_prior = log_shares(self.class_prior_)
         log_prior = effective_log_prior(log_prior, fit.statistics.class_count)
-        return simd.Scorer(self.classes_, log_prior, terms, log_prior)
+        return simd.Scorer(self.classes_, log_prior, terms, log_prior, fit.temperature)
 
     def _joint_scorer(self, fit: Fit) -> simd.Scorer:
         if not any(type(g) is columnwise.Poisson for g in _reader(fit).groups):
@@ -322,6 +353,7 @@ def _reader(fit: Fit) -> TableReader:
     return fit.derive(
         "reader",
         lambda fit: TableReader(
-            fit.statistics, columnwise.group(fit.statistics, fit.settings)
+            fit.statistics,
+            columnwise.group(fit.statistics, fit.settings, fit.column_weights),
         ),
     )

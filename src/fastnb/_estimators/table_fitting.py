@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from fastnb._distributions import columnwise
+from fastnb._distributions.bins import MOST_ROWS, fit_bins
 from fastnb._distributions.categorical import Tallies
 from fastnb._distributions.gaussian import WEIGHT, Moments
 from fastnb._distributions.kde import fit_density
@@ -77,6 +78,8 @@ class Fitting:
             self._check_counts(table, total)
         if "kde" in (self.settings["numeric"], *chosen):
             self._add_densities(table, total)
+        if "binned" in (self.settings["numeric"], *chosen):
+            self._add_bins(table, total)
         return total
 
     def _summarise_stack(self, table: Table, stack: Stack) -> TableStatistics:
@@ -166,6 +169,17 @@ class Fitting:
             return
         if any(np.fmin.reduce(table.column(name).numbers()) < 0 for name in counts):
             raise locate_problem(BadValuesError(Problem.NEGATIVE), table, counts)
+
+    def _add_bins(self, table: Table, statistics: TableStatistics) -> None:
+        chosen = np.array(columnwise.choose(statistics, self.settings)) == "binned"
+        positions = np.flatnonzero(chosen & columnwise.varying(statistics)).tolist()
+        # Some columns at a time, since each is copied; but enough for many threads.
+        step = 16 * MOST_ROWS // min(table.n_rows, MOST_ROWS)
+        for start in range(0, len(positions), step):
+            some = positions[start : start + step]
+            columns = [table.column(table.names[j]).numbers() for j in some]
+            for j, bins in zip(some, fit_bins(columns, *self._job()), strict=True):
+                statistics.details[j] = bins
 
     def _add_densities(self, table: Table, statistics: TableStatistics) -> None:
         # Small integers sort by radix.

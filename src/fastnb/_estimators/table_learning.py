@@ -73,7 +73,7 @@ def split_target(
 
 
 def _check_same_choices(old: dict[str, Any], new: dict[str, Any]) -> None:
-    for name in "numeric", "distributions":
+    for name in "numeric", "distributions", "learn_weights", "calibrate":
         if old[name] != new[name]:
             raise ValueError(
                 f"The model was fitted with {name}={old[name]!r}, so it cannot go on "

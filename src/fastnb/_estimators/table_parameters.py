@@ -16,6 +16,7 @@ from fastnb._estimators.parameters import (
     check_one_prior_each,
     checked_priors,
     read_amount,
+    read_flag,
     read_priors,
 )
 from fastnb._inputs.tables import Table
@@ -46,6 +47,8 @@ def read_table_parameters(model: Any) -> dict[str, Any]:
         "ddof": read_amount(model, "ddof"),
         "bandwidth": bandwidth if isinstance(bandwidth, str) else float(bandwidth),
         "adjust": float(model.adjust),
+        "learn_weights": read_flag(model, "learn_weights"),
+        "calibrate": read_flag(model, "calibrate"),
     }
 
 
@@ -112,11 +115,14 @@ class UnmergeableError(ValueError, AttributeError):
 
 def refuse_unmergeable(parameters: Mapping[str, Any], action: str) -> None:
     """Raise if an option needs the whole training set."""
-    for name in "numeric", "distributions":
-        if any(_is_among(each, UNMERGEABLE) for each in _named(parameters[name])):
+    for name in "numeric", "distributions", "learn_weights", "calibrate":
+        if any(
+            each is True or each is np.True_ or _is_among(each, UNMERGEABLE)
+            for each in _named(parameters.get(name))
+        ):
             raise UnmergeableError(
                 f"{action} is not possible with {name}={parameters[name]!r}, which "
-                "needs all the rows at once. Call fit on one table."
+                "needs all the rows at once. Call fit on all of them."
             )
 
 

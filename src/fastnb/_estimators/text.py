@@ -16,7 +16,12 @@ from fastnb._distributions.words import WordCounts
 from fastnb._estimators.fit import Fit, FittedAttribute
 from fastnb._estimators.model import ONE_LABEL, Model, check_lengths, unite_classes
 from fastnb._estimators.parameters import read_amount, read_flag
-from fastnb._estimators.table_parameters import class_priors, read_class_priors
+from fastnb._estimators.table_parameters import (
+    class_priors,
+    needs_mergeable,
+    read_class_priors,
+    refuse_unmergeable,
+)
 from fastnb._estimators.text_parameters import (
     TOKEN_SETTINGS,
     read_choice,
@@ -69,12 +74,17 @@ class TextNB(Model):
         Words to drop before n-grams are made, for ``analyzer="word"``.
     min_df : int or float, default=1
         Ignore tokens in fewer documents than this number, or this share.
+    calibrate : bool, default=False
+        Divide the scores by the temperature that minimises out-of-fold log-loss. It
+        changes probabilities, and no label.
     n_threads : int, optional
         By default, as many as OpenMP, the CPU affinity and a container's quota allow.
 
     Attributes
     ----------
     classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+    temperature_ : float
+        1 without ``calibrate``.
     vocabulary_ : dict
         Each token's place in sorted order, as in ``get_feature_names_out()``.
     feature_count_, feature_log_prob_ : ndarray of shape (n_classes, n_tokens)
@@ -103,6 +113,7 @@ class TextNB(Model):
         strip_accents: str | None = None,
         stop_words: Iterable[str] | None = None,
         min_df: float = 1,
+        calibrate: bool = False,
         n_threads: int | None = None,
     ) -> None:
         self.model = model
@@ -114,6 +125,7 @@ class TextNB(Model):
         self.strip_accents = strip_accents
         self.stop_words = stop_words
         self.min_df = min_df
+        self.calibrate = calibrate
         self.n_threads = n_threads
 
     def _read_params(self) -> dict[str, Any]:
@@ -129,10 +141,15 @@ class TextNB(Model):
             ),
             "stop_words": read_stop_words(self),
             "min_df": read_min_df(self),
+            "calibrate": read_flag(self, "calibrate"),
         }
 
     def _check_settings(self, fit: Fit) -> None:
         class_priors(fit.settings["priors"], fit.classes)
+
+    def _check_mergeable(self, mine: Fit, theirs: Fit) -> None:
+        super()._check_mergeable(mine, theirs)
+        refuse_unmergeable(mine.settings, "merge")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model afresh.
@@ -158,7 +175,14 @@ class TextNB(Model):
         {'be': 0, 'not': 1, 'to': 2}
         """
         settings = self._settings()
-        fit = self._learn(self._batches(X, y, sample_weight), None, settings)
+        if is_stream(X):
+            refuse_unmergeable(settings, "Fitting on a stream")
+        batches = self._batches(X, y, sample_weight)
+        fit = self._learn(batches, None, settings)
+        if settings["calibrate"]:
+            from fastnb._estimators.tuning import tuned_on_text
+
+            fit = tuned_on_text(fit, self, *next(iter(batches)))
         if not len(common_words(fit.statistics, settings["min_df"])):
             warn(
                 "The vocabulary is empty, so TextNB can predict only from the priors. "
@@ -166,6 +190,7 @@ class TextNB(Model):
             )
         return self._adopt(fit)
 
+    @needs_mergeable
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
     ) -> Self:
@@ -195,6 +220,8 @@ class TextNB(Model):
         batches = self._batches(X, y, sample_weight)
         if old is None:
             return self._adopt(self._learn(batches, classes, settings))
+        if old.settings["calibrate"]:
+            refuse_unmergeable(old.settings, "partial_fit")
         if tokenization_of(settings) != old.statistics.tokenization:
             names = [*TOKEN_SETTINGS, "model"]
             name = next(n for n in names if settings[n] != old.settings[n])
@@ -290,7 +317,11 @@ class TextNB(Model):
         if fit.settings["model"] == "complement":
             bias = complement_bias(log_prior, class_count)
         return simd.Scorer(
-            self.classes_, bias + evidence.bias, evidence.terms, log_prior
+            self.classes_,
+            bias + evidence.bias,
+            evidence.terms,
+            log_prior,
+            fit.temperature,
         )
 
     def _read(self, X: Any, fit: Fit) -> Rows:
@@ -340,6 +371,11 @@ class TextNB(Model):
         """Each token's column in ``feature_count_`` and ``feature_log_prob_``."""
         names = fit.derive("sorted", _sort_words)[0]
         return {name: column for column, name in enumerate(names)}
+
+    @FittedAttribute
+    def temperature_(self, fit: Fit) -> float:
+        """What the scores are divided by; above 1, the model was overconfident."""
+        return fit.temperature
 
     @FittedAttribute
     def class_log_prior_(self, fit: Fit) -> Array:

@@ -24,6 +24,22 @@ def take(values: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
     return values.T.take(rows, axis=1).T if values.flags.f_contiguous else values[rows]
 
 
+def sample_rows(
+    codes: NDArray[Any], weights: NDArray[Any] | None, most: int
+) -> NDArray[Any] | None:
+    """Return about ``most`` rows with a weight, always the same; None if that is all.
+
+    Rare classes keep more than their share.
+    """
+    kept = np.ones(len(codes), bool) if weights is None else weights > 0
+    if (n_rows := np.count_nonzero(kept)) > most:
+        sizes = np.maximum(np.bincount(codes if weights is None else codes[kept]), 1)
+        chances = np.maximum(most / n_rows, most / (8 * len(sizes) * sizes))
+        draws = np.random.default_rng(0).random(len(codes), np.float32)
+        kept &= draws < chances.astype(np.float32).take(codes, mode="clip")
+    return None if kept.all() else np.flatnonzero(kept)
+
+
 def read_once(
     table: Table,
     texts: Collection[Any],

@@ -16,6 +16,7 @@ from fastnb._distributions.statistics import Array
 from fastnb._distributions.text import TextEvidence
 from fastnb._inputs.categories import categories_of
 from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS
+from fastnb._inspection.bins import BinEvidence
 from fastnb._inspection.description import Part
 from fastnb._inspection.discrete import (
     BernoulliEvidence,
@@ -85,7 +86,10 @@ def table_part(group: columnwise.Distribution) -> Part:
     statistics, columns = group.statistics, group.columns
     names = [statistics.names[j] for j in columns.tolist()]
     evidence, counted = _DESCRIBERS[type(group)](group, names)
-    return Part(evidence, columns, counted / statistics.class_count.sum())
+    part = Part(evidence, columns, counted / statistics.class_count.sum())
+    if group.weights is not None:  # the words of a text column share one
+        part.weights = np.broadcast_to(group.weights, len(evidence.names))
+    return part
 
 
 def _holds(group: columnwise.Distribution) -> list[str]:
@@ -151,6 +155,11 @@ def _categorical(
     return evidence, np.array([total.sum() for total in totals])
 
 
+def _binned(group: columnwise.Binned, names: list[Any]) -> tuple[Evidence, Array]:
+    cuts = [bins.cuts for bins in group.details()]
+    return BinEvidence(names, group.log_table(), cuts, _times(group)), _counted(group)
+
+
 def _text(group: columnwise.Text, names: list[Any]) -> tuple[Evidence, Array]:
     words, counts = group.details()[0].vocabulary.keys(), group.evidence.by_column()[1]
     evidence = count_evidence(words, Multinomial(group.settings["alpha"]), counts, 1)
@@ -173,5 +182,6 @@ _DESCRIBERS: dict[type, Callable[[Any, list[Any]], tuple[Evidence, Array]]] = {
     columnwise.KernelDensity: _density,
     columnwise.Binary: _binary,
     columnwise.Categorical: _categorical,
+    columnwise.Binned: _binned,
     columnwise.Text: _text,
 }

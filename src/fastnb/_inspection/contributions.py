@@ -92,13 +92,18 @@ def split_log_odds(
             pairs.against[batch] = _runners_up(scores, pairs.predicted[batch])
         for part, copy, own in zip(model.parts, copies.values(), found, strict=True):
             entries = _entries(part.evidence, copy, pairs.at(batch))
+            if part.weights is not None:
+                weights = part.weights[entries.features]
+                entries.contributions[weights == 0] = 0  # even an infinite one
+                entries.contributions[:] *= weights
+            entries.contributions[:] /= scorer.temperature
             entries.contributions[ruled_out[batch][entries.rows]] = 0
             own.append(entries._replace(rows=entries.rows + start))
 
     prior = _difference(*(scorer.log_prior[codes] for codes in pairs))
     if model.parts[0].evidence.kind == "complement":  # which falls back on it, at most
         prior[~ruled_out] = _difference(*(scorer.bias[c[~ruled_out]] for c in pairs))
-    return pairs, prior, [_joined(own) for own in found], ruled_out
+    return pairs, prior / scorer.temperature, [_joined(own) for own in found], ruled_out
 
 
 def _named_rivals(model: Description, against: Any, n_rows: int) -> Array:

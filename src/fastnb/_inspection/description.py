@@ -23,6 +23,8 @@ class Part:
     columns: Array
     # How many values a training row had in each column, on average.
     values_per_row: Array
+    # If learned, the weight on each feature's log-likelihood.
+    weights: Array | None = None
 
     @classmethod
     def whole(cls, evidence: Evidence) -> Part:
@@ -141,6 +143,8 @@ class Description:
     def divergences(self, part: Part) -> Iterable[tuple[slice, Array]]:
         """Yield blocks of features, with each class's divergence in a training row."""
         per_row = np.broadcast_to(part.values_per_row, len(part.evidence.names))
+        if part.weights is not None:
+            per_row = per_row * part.weights
         for block in part.evidence.blocks():
             found = part.evidence.divergence(block, self.shares)
             found *= per_row[block, None]

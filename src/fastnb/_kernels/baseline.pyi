@@ -15,6 +15,7 @@ LOG_PROBA: int
 JOINT: int
 ONE_LABEL: int
 ONE_PROBA: int
+LOSS_BLOCK_ROWS: int
 
 class Dense(Rows):
     def __init__(self, source: _Array | Sequence[_Array]) -> None: ...
@@ -69,6 +70,7 @@ def tally_levels(
     n_threads: int | None,
     n_levels: ArrayLike,
     checks: int,
+    tops: _Array | None = ...,
 ) -> tuple[_Array, _Array]: ...
 def column_maxima(
     rows: Rows, weights: _Array | None, n_threads: int | None, n_rows: int
@@ -104,7 +106,11 @@ class LinearTerm(Term):
 
 class LookupTerm(Term):
     def __init__(
-        self, table: _Array, n_levels: ArrayLike, checks: int = ...
+        self,
+        table: _Array,
+        n_levels: ArrayLike,
+        checks: int = ...,
+        tops: _Array | None = ...,
     ) -> None: ...
 
 class BinaryTerm(Term):
@@ -124,6 +130,7 @@ class Curves:
         cells: _Array,
         step: float,
         first: float,
+        weight: float,
     ) -> None: ...
 
 class CurvesTerm(Term):
@@ -134,8 +141,14 @@ class Scorer:
     classes: _Array
     bias: _Array
     log_prior: _Array
+    temperature: float
     def __init__(
-        self, classes: _Array, bias: _Array, terms: Iterable[Term], log_prior: _Array
+        self,
+        classes: _Array,
+        bias: _Array,
+        terms: Iterable[Term],
+        log_prior: _Array,
+        temperature: float = ...,
     ) -> None: ...
     def run(
         self,
@@ -144,3 +157,7 @@ class Scorer:
         n_threads: int | None,
         single: bool = ...,
     ) -> Any: ...
+
+class Loss:
+    def __init__(self, evidence: _Array, row_weights: _Array) -> None: ...
+    def at(self, weights: _Array, n_threads: int | None) -> tuple[float, _Array]: ...

@@ -15,6 +15,7 @@ import numpy as np
 
 from fastnb._distributions import columnwise
 from fastnb._distributions.bernoulli import check_probabilities
+from fastnb._distributions.bins import Bins
 from fastnb._distributions.gaussian import GaussianStatistics
 from fastnb._distributions.kde import Density
 from fastnb._distributions.levels import Levels
@@ -26,6 +27,7 @@ from fastnb._storage.kinds import (
     Choice,
     Count,
     ListOf,
+    Numbers,
     Optional,
     Record,
     Sizes,
@@ -38,7 +40,7 @@ from fastnb._storage.values import BY_NAME, NAME, Value
 VERSION = 1
 
 # The class of a table column's ``details``, by distribution, if it can have any.
-DETAILS = {"categorical": Levels, "kde": Density, "text": WordCounts}
+DETAILS = {"categorical": Levels, "kde": Density, "text": WordCounts, "binned": Bins}
 
 
 class Classes(Value):
@@ -54,12 +56,21 @@ class Classes(Value):
         return classes
 
 
+class Temperature(Value):
+    def read(self, node: Any, sizes: Sizes) -> float:
+        require(type(node) is float and 1e-9 < node < 1e9, "must be from 1e-9 to 1e9")
+        return node
+
+
 class State(Record):
     """A model's ``Fit``, which is read as a dict of its fields."""
 
     def __init__(self, **fields: Any) -> None:
         fields = {"classes": Classes(), "columns": Choice(None)} | fields
-        super().__init__(**fields, assigned=BY_NAME)
+        untuned = {"column_weights": None, "temperature": 1.0}
+        for name, value in untuned.items():
+            fields.setdefault(name, Choice(value))
+        super().__init__(**fields, assigned=BY_NAME, defaults=untuned)
 
     def read(self, node: Any, sizes: Sizes) -> Any:
         state = super().read(node, sizes)
@@ -151,16 +162,22 @@ MODELS = {
         settings=settings(
             *("numeric", "distributions", "alpha", "priors"),
             *("ddof", "bandwidth", "adjust"),
+            learn_weights=False,
+            calibrate=False,
         ),
         statistics=TABLE,
+        column_weights=Optional(Numbers("columns")),
+        temperature=Temperature(),
         check=_check_table,
     ),
     "TextNB": State(
         settings=settings(
             *("model", "alpha", "priors", "analyzer", "ngram_range"),
             *("lowercase", "strip_accents", "stop_words", "min_df"),
+            calibrate=False,
         ),
         statistics=WORDS,
+        temperature=Temperature(),
         check=_check_text,
     ),
 }

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from fastnb._distributions.bins import Bins
 from fastnb._distributions.categorical import Tallies
 from fastnb._distributions.counts import Counts
 from fastnb._distributions.gaussian import Moments
@@ -176,14 +177,27 @@ DENSITY = Record(
 )
 
 
+def _check_bins(bins: Bins) -> None:
+    require(len(bins.counts) == len(bins.cuts) + 1, "the cuts do not match the bins")
+    require((bins.cuts[1:] > bins.cuts[:-1]).all(), "the cuts do not rise")
+
+
+BINS = Record(
+    Bins,
+    cuts=Numbers("cuts", least=-inf),
+    counts=Numbers("bins", "classes"),
+    check=_check_bins,
+)
+
+
 def _check_table(table: TableStatistics) -> None:
     require(0 < len(set(table.names)) == len(table.names), "names must be distinct")
     for holds, own in zip(table.holds, table.details, strict=True):
         coded = isinstance(own, Levels | WordCounts)
         text = holds in (columns.STRINGS, columns.MIXED)
         require(coded or not text, "a column of text has no categories or words")
-        if isinstance(own, Levels):
-            _within_classes(own.cells.sum(axis=0)[:, None], table)
+        if isinstance(own, Levels | Bins):
+            _within_classes(own.counts.sum(axis=0)[:, None], table)
 
 
 TABLE = Record(
@@ -205,7 +219,8 @@ TABLE = Record(
     moments=moments("classes", "columns"),
     non_binary=Numbers("columns", dtype="?"),
     details=ListOf(
-        "columns", Optional(OneOf(levels=LEVELS, density=DENSITY, words=WORDS))
+        "columns",
+        Optional(OneOf(levels=LEVELS, density=DENSITY, words=WORDS, bins=BINS)),
     ),
     check=_check_table,
 )

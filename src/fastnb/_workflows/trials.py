@@ -19,6 +19,7 @@ from fastnb._estimators.model import PROBA, Model, check_lengths
 from fastnb._estimators.naive_bayes import NaiveBayes
 from fastnb._estimators.table_learning import split_target
 from fastnb._estimators.text import TextNB
+from fastnb._estimators.tuning import tuned_on_rows
 from fastnb._folds.splits import Split
 from fastnb._inputs import documents, tables
 from fastnb._inputs.labels import encode_labels
@@ -72,6 +73,11 @@ class Trials:
                 views = [training.views(test[at : at + size]) for at in starts]
                 for at in group:
                     model, fit = self.models[at], training.fit(settings[at])
+                    if fit.settings.get("learn_weights") or fit.settings.get(
+                        "calibrate"
+                    ):
+                        train = splits[fold].training_rows(len(self.codes))
+                        fit = tuned_on_rows(fit, model, data, train)
                     scorer = model._adopt(fit)._scorer(fit)
                     parts = (scorer.run(v, PROBA, model.n_threads) for v in views)
                     scores.record(at, fold, parts)

@@ -6,7 +6,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport Py_XINCREF, PyObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, lgamma
+from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, lgamma, nextafter
 from libc.stdint cimport (
     INT32_MAX,
     int8_t,
@@ -83,3 +83,6 @@ include "curves.pxi"
 include "scattered_sums.pxi"
 include "finish.pxi"
 include "scorer.pxi"
+
+# Tune
+include "loss.pxi"

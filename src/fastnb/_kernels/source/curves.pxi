@@ -32,24 +32,33 @@ cdef class Curves:
 
     ``cubics`` lie between the ``knots``, on [0, 1]. ``cells`` are ``step`` wide from
     ``first * step`` on, on [-0.5, 0.5]. A cubic that is NaN defers to the next way.
+    The log-density is multiplied by ``weight``.
     """
 
     cdef Mixtures mixtures
     cdef cnp.ndarray knots, cubics, table
     cdef Grid grid
+    cdef double weight
 
     def __cinit__(
-        self, Mixtures mixtures not None, knots, cubics, cells, step, double first
+        self,
+        Mixtures mixtures not None,
+        knots,
+        cubics,
+        cells,
+        step,
+        double first,
+        double weight,
     ):
         cdef Py_ssize_t size, n_classes = mixtures.n_classes
         cdef Py_ssize_t code = 0, width = line_classes(n_classes)
-        self.mixtures = mixtures
+        self.mixtures, self.weight = mixtures, weight
         self.knots = checked_vector(knots, cnp.NPY_FLOAT64, len(cubics) + 1)
         self.cubics = checked_vector(
             np.ravel(cubics), cnp.NPY_FLOAT64, len(cubics) * n_classes * 4
         )
         padded = np.zeros((len(cells) + EXTRA_LINES, width, 4))
-        padded[2:len(cells) + 2, :n_classes] = cells
+        padded[2:len(cells) + 2, :n_classes] = cells * weight
         padded[~np.isfinite(padded).all(axis=(1, 2))] = NAN
         padded[1] = padded[len(cells) + 2] = NAN
         # A line has, for each group of classes and each power, the coefficients.
@@ -76,7 +85,8 @@ cdef class Curves:
             c += 4 * piece * self.mixtures.n_classes
         for k in range(self.mixtures.n_classes):
             value = t if isnan(t) else ((c[3] * t + c[2]) * t + c[1]) * t + c[0]
-            scores[k * stride] += self.mixtures.at(k, x) if isnan(value) else value
+            value = self.mixtures.at(k, x) if isnan(value) else value
+            scores[k * stride] += self.weight * value
             c += 4
 
 

@@ -33,7 +33,7 @@ cdef bint find_best(Block block, Py_ssize_t n_classes, Best* best) noexcept nogi
 
 
 cdef void normalise(
-    Block block, Py_ssize_t n_classes, const Best* best, bint logs
+    Block block, Py_ssize_t n_classes, const Best* best, double sharpness, bint logs
 ) noexcept nogil:
     """Turn the scores into probabilities, or their logs, in place."""
     cdef vec highest, relative, share, total, scale = splat(1), shift = splat(0)
@@ -43,7 +43,7 @@ cdef void normalise(
         scores = block.scores + i * LANES
         highest, total = load(best.scores + i * LANES), splat(0)
         for k in range(n_classes):
-            relative = load(scores + k * block.stride) - highest
+            relative = (load(scores + k * block.stride) - highest) * splat(sharpness)
             share = vector_exp(relative)
             total = total + share
             if logs:

@@ -1,5 +1,9 @@
 # Category codes: every column's levels numbered end to end, as rows of one table.
 
+cdef enum:
+    # Up to this many cuts a lane, comparing with them all beats a search.
+    MOST_COMPARED = 16
+
 
 cdef struct Levels:
     # Column j has the positions from starts[j] up to starts[j + 1].
@@ -8,6 +12,9 @@ cdef struct Levels:
     int32_t blank
     # The problems to report; any other code that is no level reads as blank.
     int checks
+    # If given, values are not codes: each is in its column's first level whose top it
+    # does not pass. Only dense views are read so.
+    const double* tops
 
 
 cdef cnp.ndarray level_starts(object n_levels):
@@ -21,9 +28,35 @@ cdef cnp.ndarray level_starts(object n_levels):
     return starts
 
 
-cdef Levels levels_of(cnp.ndarray starts, int checks) noexcept:
+cdef Levels levels_of(cnp.ndarray starts, int checks, cnp.ndarray tops) noexcept:
     cdef const int32_t* data = <const int32_t*>cnp.PyArray_DATA(starts)
-    return Levels(data, data[starts.shape[0] - 1], checks)
+    return Levels(data, data[starts.shape[0] - 1], checks, doubles(tops))
+
+
+cdef cnp.ndarray checked_tops(object tops, cnp.ndarray starts):
+    if tops is None:
+        return None
+    return checked_vector(tops, cnp.NPY_FLOAT64, starts[starts.shape[0] - 1])
+
+
+cdef inline void to_bins(
+    Levels levels, Py_ssize_t column, double* values, Py_ssize_t n_vectors
+) noexcept nogil:
+    """Replace each value but NaN with the number of tops that it passes."""
+    cdef const double* tops = levels.tops + levels.starts[column]
+    cdef Py_ssize_t i, at
+    cdef Py_ssize_t n_cuts = levels.starts[column + 1] - levels.starts[column] - 1
+    cdef vec value, passed
+    if n_cuts > MOST_COMPARED * LANES:
+        for i in range(n_vectors * LANES):
+            if not isnan(values[i]):
+                values[i] = count_up_to(tops, n_cuts, nextafter(values[i], -INFINITY))
+        return
+    for i in range(n_vectors):
+        value, passed = load(values + i * LANES), splat(0)
+        for at in range(n_cuts):
+            passed = if_greater(value, splat(tops[at]), passed + splat(1), passed)
+        store(values + i * LANES, if_equal(value, value, passed, value))
 
 
 cdef inline int locate(
@@ -79,10 +112,12 @@ cdef int locate_window(
     )
     for j in range(window.n_columns):
         column, at = window.column + j, j * stride
+        if levels.tops:
+            to_bins(levels, column, tile + at, stride // LANES)
         suspect = locate_column(
             levels, column, tile + at, stride // LANES, positions + at
         )
-        if suspect and levels.checks:
+        if suspect and levels.checks & ~INFINITE:
             for i in range(window.n_rows):
                 problems |= locate(levels, column, tile[at + i], positions + at + i)
     return problems

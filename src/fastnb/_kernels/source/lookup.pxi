@@ -9,6 +9,7 @@ cdef class LookupTerm(GatheringTerm):
     """Takes a table with the columns' levels end to end, then a row of zeros.
 
     A code that is no level is no evidence, unless ``checks`` has its ``Problem``.
+    With each level's ``tops``, it scores numbers by the bins that they fall in.
     """
 
     cdef tuple arrays
@@ -22,10 +23,11 @@ cdef class LookupTerm(GatheringTerm):
     cdef const uint8_t* is_stiff
     cdef Py_ssize_t n_stiff
 
-    def __cinit__(self, table, n_levels, int checks=0):
+    def __cinit__(self, table, n_levels, int checks=0, tops=None):
         table = checked_table(table)
         cdef cnp.ndarray starts = level_starts(n_levels)
-        self.levels = levels_of(starts, checks)
+        tops = checked_tops(tops, starts)
+        self.levels = levels_of(starts, checks, tops)
         if len(table) != self.levels.blank + 1:
             raise ValueError("The table needs a row for each level, and one more.")
         self.n_columns, self.n_classes = len(starts) - 1, table.shape[1]
@@ -38,7 +40,7 @@ cdef class LookupTerm(GatheringTerm):
         cdef cnp.ndarray stiff = np.flatnonzero(is_stiff).astype(np.int32)
         zeros[stiff] = 0
         cdef cnp.ndarray empty_row = zeros.sum(axis=0)
-        self.arrays = table, starts, is_stiff, stiff, empty_row
+        self.arrays = table, starts, tops, is_stiff, stiff, empty_row
         self.is_stiff = <const uint8_t*>cnp.PyArray_DATA(is_stiff)
         self.stiff, self.n_stiff = <const int32_t*>cnp.PyArray_DATA(stiff), len(stiff)
         self.empty_row = doubles(empty_row)

@@ -23,15 +23,18 @@ cdef class Scorer:
     """Adds ``bias`` and the ``terms``, and finishes. Any threads may share one.
 
     A row that the terms rule out for every class is scored by ``log_prior`` alone.
+    Scores are divided by ``temperature`` once the best is known, so no label changes.
     """
 
     cdef readonly tuple terms
     cdef readonly cnp.ndarray classes, bias, log_prior
+    cdef readonly double temperature
     cdef tuple labels
     cdef Py_ssize_t n_classes
     cdef bint rules_out
 
-    def __cinit__(self, classes, bias, terms, log_prior):
+    def __cinit__(self, classes, bias, terms, log_prior, double temperature=1):
+        self.temperature = temperature
         self.classes = np.array(classes, object if classes.dtype.hasobject else None)
         self.n_classes = len(self.classes)
         self.terms = tuple(terms)
@@ -245,6 +248,7 @@ cdef class Scoring(Job):
 
     cdef int finish(self, Block block, char* scratch) noexcept nogil:
         cdef Best best
+        cdef double sharpness
         cdef Py_ssize_t i, k
         cdef int problems
         if not find_best(block, self.n_classes, &best):
@@ -265,7 +269,13 @@ cdef class Scoring(Job):
         elif self.output == TO_ONE_LABEL:
             self.winner = best.codes[0]
         else:
+            sharpness = 1 / self.scorer.temperature
             if self.output != TO_JOINT:
-                normalise(block, self.n_classes, &best, self.output == TO_LOG_PROBA)
+                normalise(
+                    block, self.n_classes, &best, sharpness, self.output == TO_LOG_PROBA
+                )
+            elif sharpness != 1:
+                for i in range(self.n_classes * block.stride):
+                    block.scores[i] *= sharpness
             write_scores(block, self.n_classes, self.single, self.out)
         return 0

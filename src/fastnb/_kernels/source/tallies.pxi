@@ -56,15 +56,18 @@ def tally_levels(
     n_threads,
     n_levels,
     int checks,
+    tops=None,
 ):
     """Return each class's weight, and its tallies with the columns' levels end to end.
 
     A code that is no level is skipped, unless ``checks`` has its ``Problem``.
+    With each level's ``tops``, tally numbers by the bins that they fall in.
     """
     cdef TallyAccumulator job = TallyAccumulator.__new__(TallyAccumulator)
     starts = level_starts(checked_vector(n_levels, cnp.NPY_INT64, rows.n_columns))
     job.prepare(rows, codes, n_classes, weights)
-    job.levels = levels_of(starts, checks)
+    tops = checked_tops(tops, starts)
+    job.levels = levels_of(starts, checks, tops)
     job.how = reading(rows, checks & (MISSING | INFINITE), NAN)
     job.how.unique = True
     job.own_scratch = TILE_CELLS * (sizeof(int32_t) + sizeof(double))

@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := -m pip install --quiet
 SOURCES := $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 # Dependency groups of benchmark peers that have no wheel on some platforms.
-OPTIONAL_PEERS := mlpack onedal
+OPTIONAL_PEERS := dask-ml mlpack onedal
 OTHER_LEVELS := from fastnb._kernels import LEVEL, LEVELS; print(*set(LEVELS) - {LEVEL})
 
 .PHONY: demo test test-oldest test-platforms wheel lint bench clean

@@ -1,5 +1,6 @@
 """Naive Bayes on Cython kernels."""
 
+from fastnb import dask as dask
 from fastnb._config import show_config
 from fastnb._estimators.bernoulli import BernoulliNB
 from fastnb._estimators.categorical import CategoricalNB

@@ -39,7 +39,10 @@ BOTH = {"learn_weights": True, "calibrate": True}
 MODELS = {
     "weights": (NaiveBayes(distributions=KINDS, learn_weights=True), TABLE),
     "both": (NaiveBayes(distributions=KINDS, priors=[1, 2, 3], **BOTH), TABLE),
-    "unsmoothed": (NaiveBayes(distributions=KINDS, alpha=0, **BOTH), TABLE),
+    "unsmoothed": (
+        NaiveBayes(distributions=KINDS, alpha=0, **BOTH),
+        TABLE.drop(columns="id"),
+    ),
     "calibrated": (NaiveBayes(calibrate=True), np.tile(SIGNAL[:, None], 5)),
     "multinomial": (TextNB(calibrate=True, min_df=0.1), TEXTS),
     "complement": (TextNB(model="complement", calibrate=True), TEXTS),
@@ -97,6 +100,14 @@ def test_copies_share_one_vote(rng):
     )
 
 
+def test_what_never_helps_gets_no_weight():
+    model = NaiveBayes(learn_weights=True).fit(TABLE.assign(constant=5), Y)
+    assert [model.weights_["id"], model.weights_["constant"]] == pytest.approx(
+        [0, 0], abs=1e-3
+    )
+    assert model.feature_importances_[TABLE.columns.get_loc("id")] < 0.01
+
+
 def test_temperature_minimises_out_of_fold_loss():
     texts, scores = np.array(TEXTS), np.empty((N, 3))
     for train, test in StratifiedKFold(
@@ -137,9 +148,7 @@ def test_every_way_out_agrees(case):
 
     explanation, rows = model.explain(X), np.arange(N)
     odds = logs[rows, explanation.predicted] - logs[rows, explanation.against]
-    np.testing.assert_allclose(
-        explanation.log_odds, odds, atol=1e-3 * (X is TABLE) + 1e-9
-    )
+    np.testing.assert_allclose(explanation.log_odds, odds, atol=1e-9)
     assert (explanation.predicted == model.predict(X)).all()
 
     model.save(file := io.BytesIO())

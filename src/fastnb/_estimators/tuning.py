@@ -86,10 +86,10 @@ def _tuned(fit: Fit, model: Any, data: Dataset, rows: Array) -> Fit:
         assert isinstance(data, TableDataset)
         trainings = list(trainings) if settings["calibrate"] else trainings
         held_out = _by_column(data, splits, trainings, settings)
-        fit = replace(fit, column_weights=held_out.best_weights(data.n_threads))
+        fit = replace(fit, column_weights=held_out.best_weights(0, data.n_threads))
     if settings["calibrate"]:
         held_out = _in_total(data, splits, trainings, scratch, fit.column_weights)
-        (sharpness,) = held_out.best_weights(data.n_threads).tolist()
+        (sharpness,) = held_out.best_weights(1, data.n_threads).tolist()
         fit = replace(fit, temperature=1 / max(sharpness, 1 / _MOST_TEMPERATURE))
     return fit
 

@@ -15,9 +15,9 @@ _BLOCK = simd.LOSS_BLOCK_ROWS
 _HUGE = 1e30
 # The one weight for all columns that the search starts from is the best of these.
 _STARTS = 4.0 ** np.arange(-7, 2)
-# The penalty is this times half the squared distance from the start, in rows' losses.
+# The penalty is this times half the squared distance from the centre, in rows' losses.
 _STIFFNESS = 2.0
-_TOLERANCE = 1e-5
+_TOLERANCE = 1e-6
 
 
 class HeldOut:
@@ -64,23 +64,26 @@ class HeldOut:
         for position, scores in columns:
             write(1 + position, scores)
 
-    def best_weights(self, n_threads: int | None) -> Array:
-        """Return the weights of least log-loss; with nothing to go by, all are 1."""
+    def best_weights(self, centre: float, n_threads: int | None) -> Array:
+        """Return the weights of least log-loss, drawn lightly towards ``centre``.
+
+        With nothing at all to go by, they are 1.
+        """
         ones = np.ones(self._evidence.shape[1] - 1)
         used = self._row_weights[self._row_weights > 0]
-        if not len(used):
+        if not len(used) or not any(block[1:].any() for block in self._evidence):
             return ones
         # The penalty is worth so many rows, whatever the unit of their weights.
         loss = simd.Loss(self._evidence, self._row_weights / used.mean())
-        costs = [loss.at(each * ones, n_threads)[0] + each / 2 for each in _STARTS]
-        start = _STARTS[np.argmin(costs)] * ones
 
         def penalised(weights: Array) -> tuple[float, Array]:
             value, slope = loss.at(weights, n_threads)
-            away = weights - start
+            away = weights - centre
             return value + _STIFFNESS * (away @ away) / 2, slope + _STIFFNESS * away
 
+        start = min(_STARTS, key=lambda weight: penalised(weight * ones)[0])
         sample = self._evidence[:: len(self._evidence) // 32 + 1, 1:]
-        squares = np.square(np.clip(sample, -10 / start[0], 10 / start[0]))
+        # A logistic loss bends by a fraction of the squared margin, until it saturates.
+        squares = np.square(np.clip(sample, -10 / start, 10 / start))
         curvature = 0.1 * len(used) * squares.mean(axis=(0, 2, 3), dtype=float)
-        return minimise(penalised, start, curvature + _STIFFNESS, _TOLERANCE)
+        return minimise(penalised, start * ones, curvature + _STIFFNESS, _TOLERANCE)

@@ -13,6 +13,7 @@ from fastnb._inspection.display import Displayed, ResultTable, label
 from fastnb._inspection.scores import METRICS, Scores
 
 _MOST_CLASSES = 10
+_MOST_NAMED = 4
 _MOST_SIZES = 12
 
 
@@ -123,8 +124,8 @@ class Report(Displayed):
             facts.append(_count(model.n_features_in_, "predictor"))
         elif hasattr(model, "vocabulary_"):
             facts.append(_count(len(model.vocabulary_), "token") + " as predictors")
-        names = [*map(label, self.classes[:_MOST_CLASSES])]
-        names += ["..."] * (len(self.classes) > _MOST_CLASSES)
+        names = [label(name, 24) for name in self.classes[:_MOST_NAMED]]
+        names += ["..."] * (len(self.classes) > _MOST_NAMED)
         facts.append(_count(len(self.classes), "class", "es"))
         if min(sizes) == max(sizes):
             held_out = f"{sizes[0]:,} each"

@@ -47,7 +47,7 @@ def _boxes(ax: Any, scores: Array, names: list[str], is_best: Any) -> None:
         positions=range(len(scores)),
         widths=0.6,
         patch_artist=True,
-        medianprops={"color": "black"},
+        medianprops={"color": "black", "linewidth": 2},
         flierprops={"markersize": 4},
         **sideways,
     )

@@ -7,7 +7,7 @@ SOURCES := $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 OPTIONAL_PEERS := dask-ml mlpack onedal
 OTHER_LEVELS := from fastnb._kernels import LEVEL, LEVELS; print(*set(LEVELS) - {LEVEL})
 
-.PHONY: demo test test-oldest test-platforms wheel lint bench clean
+.PHONY: demo test sanitize test-oldest test-platforms wheel lint bench clean
 
 demo: .venv/built
 	$(BIN)/python examples/quickstart.py
@@ -18,6 +18,10 @@ test: .venv/built .venv/group-test
 		echo "SIMD level: $$level"; \
 		FASTNB_SIMD=$$level $(BIN)/python -m pytest -q -m 'not once' || exit; \
 	done
+
+# The tests under AddressSanitizer and UBSan, with gcc on Linux. ARGS go to pytest.
+sanitize: .venv/group-test .venv/group-build
+	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/sanitize $(ARGS)
 
 # As with a wheel, kernels built against the newest NumPy run on the oldest.
 test-oldest: .venv/built .venv-oldest/group-oldest

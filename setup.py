@@ -29,6 +29,14 @@ MSVC_LEVELS = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
 # Neither math flag changes a result: they let loops with comparisons vectorise.
 UNIX_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
 
+# For `make sanitize`. Python's own flags define signed overflow, and turn asserts off.
+SANITIZE = os.environ.get("FASTNB_SANITIZE") == "1"
+if SANITIZE:
+    UNIX_FLAGS += [
+        *("-O1", "-g1", "-fno-wrapv", "-fstrict-overflow", "-UNDEBUG"),
+        *("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover"),
+    ]
+
 # Links only with a runtime that has all we call: libgomp before GCC 9 does not.
 OPENMP_PROBE = """
 #define FASTNB_X86_LEVELS 0
@@ -105,7 +113,7 @@ setup(
         include_path=["src"],
         compiler_directives={
             "language_level": 3,
-            "boundscheck": False,
+            "boundscheck": SANITIZE,
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,

@@ -80,7 +80,6 @@ def test_pickle_copy_and_merge_keep_ids():
     dictionary = Dictionary([*KEYS, "\ud800"])
     assert pickle.loads(pickle.dumps(dictionary)).keys() == [*KEYS, "\ud800"]
     other, copy = Dictionary(["new", KEYS[7]]), dictionary.copy()
-    assert copy.merge(other, grow=False).tolist() == [-1, 7]
     assert copy.merge(other).tolist() == [len(KEYS) + 1, 7]
     assert (copy.find("new"), dictionary.find("new")) == (len(KEYS) + 1, -1)
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from fastnb._distributions.categorical import MOST_CELLS
-from fastnb._distributions.statistics import Array, assigned
+from fastnb._distributions.statistics import Array
 from fastnb._kernels.dictionary import Dictionary
 
 
@@ -28,15 +30,27 @@ class Levels:
         cells[:, classes] = self.counts
         return type(self)(self.dictionary.copy(), cells)
 
-    def absorb(self, other: Self, classes: Array) -> None:
-        """Add the counts of ``other``, whose classes are at these positions here."""
-        codes = self.dictionary.merge(other.dictionary)
-        if len(self.dictionary) > len(self.cells):
-            cells = np.zeros((len(self.dictionary) * 5 // 4, self.cells.shape[1]))
-            cells[: len(self.cells)] = self.cells
-            self.cells = cells
-        at = codes[:, None], classes
-        self.cells = assigned(self.cells, at, self.cells[at] + other.counts)
+    @contextmanager
+    def absorbing(self, other: Self, classes: Array) -> Iterator[None]:
+        """Add the counts of ``other``, whose classes are at these positions here.
+
+        What can fail comes before the block, and is undone if either raises.
+        """
+        size, cells = len(self.dictionary), self.cells
+        try:
+            codes = self.dictionary.merge(other.dictionary).astype(np.intp)
+            if len(self.dictionary) > len(cells):
+                cells = np.zeros((len(self.dictionary) * 5 // 4, cells.shape[1]))
+                cells[: len(self.cells)] = self.cells
+            elif not cells.flags.writeable:
+                cells = cells.copy()
+            sums = cells[codes[:, None], classes] + other.counts
+            yield
+        except BaseException:
+            self.dictionary.truncate(size)
+            raise
+        cells[codes[:, None], classes] = sums
+        self.cells = cells
 
 
 def check_size(name: Any, n_levels: int, n_classes: int) -> None:

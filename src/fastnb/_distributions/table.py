@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -88,12 +89,13 @@ class TableStatistics:
         except BadValuesError as error:
             raise error.naming("NaiveBayes") from None
 
-        for _, mine, theirs in pairs:
-            if theirs and isinstance(mine, Levels):
-                mine.absorb(theirs, classes)
-        self.details = details
-        self.moments.assign(moments, Positions(classes))
-        self.holds, self.non_binary = holds, self.non_binary | other.non_binary
+        non_binary = self.non_binary | other.non_binary
+        with ExitStack() as changes:
+            for _, mine, theirs in pairs:
+                if theirs and isinstance(mine, Levels):
+                    changes.enter_context(mine.absorbing(theirs, classes))
+            self.moments.assign(moments, Positions(classes))
+        self.details, self.holds, self.non_binary = details, holds, non_binary
 
     def _joined(self, column: int, new: str, theirs: Any) -> str:
         """Return what a column holds once it has also held ``new``."""

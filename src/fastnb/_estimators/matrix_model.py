@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -226,7 +227,8 @@ class MatrixModel(Model):
         else:
             new.statistics.assign(block, at)
         self._fit = new
-        self._carry_scorer(old, new, at)
+        with suppress(MemoryError):  # the update is made; a scorer can be built later
+            self._carry_scorer(old, new, at)
         return self
 
     def _read(self, X: Any, fit: Fit) -> Rows:

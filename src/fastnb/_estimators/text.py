@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -289,19 +290,20 @@ class TextNB(Model):
         new = Fit(old.classes, old.statistics, settings)
         self._check_settings(new)
         codes = np.array(at, np.int32)[codes]
+        evidence = old.derived.get("evidence")
         update = old.statistics.update(documents, codes, weights, self.n_threads)
         self._fit = new
         new.derived["places"] = places
-        evidence = old.derived.get("evidence")
         if (
             evidence is not None
             and update is not None
             and all(
                 settings[name] == old.settings[name] for name in _SMOOTHING_SETTINGS
             )
-            and evidence.refresh(update, self.n_threads)
         ):
-            new.derived["evidence"] = evidence
+            with suppress(MemoryError):  # the update is made; this can be built later
+                if evidence.refresh(update, self.n_threads):
+                    new.derived["evidence"] = evidence
         return True
 
     def _evidence(self, fit: Fit) -> TextEvidence:

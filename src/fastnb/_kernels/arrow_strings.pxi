@@ -160,6 +160,8 @@ cdef class ArrowStrings(Strings):
         free(self.chunks)
 
     cdef take_schema(self, const ArrowSchema* schema):
+        if schema.release == NULL:
+            raise ValueError(MALFORMED_ARROW)
         if schema.dictionary != NULL:
             self.index_bytes = INDEX_BYTES[(<bytes>schema.format).lower()]
             schema = schema.dictionary

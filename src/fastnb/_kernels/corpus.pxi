@@ -20,7 +20,7 @@ cdef class Corpus:
         while not counter.done:
             counter.read(1 << 18, 0)
             batches.append(self.tally_batch(counter))
-        self.n_words = counter.vocabulary.table.size
+        self.n_words = counter.n_words
         self.word_array = np.concatenate([batch[0] for batch in batches])
         self.count_array = np.concatenate([batch[1] for batch in batches])
         self.starts = <const int64_t*>cnp.PyArray_DATA(self.start_array)
@@ -40,7 +40,7 @@ cdef class Corpus:
         for piece in range(counter.n_pieces):
             ids = <int32_t*>counter.pieces[piece].ids.buffer.data
             for row in range(counter.pieces[piece].start, counter.pieces[piece].stop):
-                count = tally(ids + 1, ids[0], counter.vocabulary.table.size, work)
+                count = tally(ids + 1, ids[0], counter.n_words, work)
                 if count < 0:
                     raise MemoryError
                 for at in range(count):

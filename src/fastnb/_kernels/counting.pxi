@@ -52,6 +52,7 @@ cdef class Counter(Job):
     cdef Tokenizer tokenizer
     cdef Documents documents
     cdef Dictionary vocabulary
+    cdef Table* table  # the vocabulary's, during a read
     cdef Workspaces workspaces
     cdef cnp.ndarray code_array, weight_array
     cdef const int32_t* codes
@@ -101,11 +102,19 @@ cdef class Counter(Job):
 
     def read(self, Py_ssize_t most_tokens, Py_ssize_t tokens_per_word):
         """Tokenise the next batch. It may be longer by so many tokens a known word."""
+        self.table = self.vocabulary.start_change()
+        try:
+            self.read_waves(most_tokens, tokens_per_word)
+        finally:
+            self.n_words = self.table.size
+            self.vocabulary.end_change()
+
+    cdef read_waves(self, Py_ssize_t most_tokens, Py_ssize_t tokens_per_word):
         cdef Py_ssize_t at
         cdef double nanoseconds
         self.adding, self.n_pieces, self.n_tokens = False, 0, 0
         while self.row < self.documents.n_rows and (
-            self.n_tokens < most_tokens + tokens_per_word * self.vocabulary.table.size
+            self.n_tokens < most_tokens + tokens_per_word * self.table.size
         ):
             self.first_piece = self.n_pieces
             nanoseconds = self.cut_wave()
@@ -158,8 +167,7 @@ cdef class Counter(Job):
         # A copy, since neighbouring pieces share cache lines.
         cdef Piece piece = shared[0]
         cdef Workspace* work = self.workspaces.own()
-        cdef Table* vocabulary = &self.vocabulary.table
-        cdef Sink sink = Sink(vocabulary, vocabulary, &piece.ids)
+        cdef Sink sink = Sink(self.table, self.table, &piece.ids)
         cdef Py_ssize_t row, head
         cdef int problems = NO_MEMORY if work == NULL else 0
         if not self.alone:
@@ -181,7 +189,7 @@ cdef class Counter(Job):
 
     cdef int adopt_words(self, Piece* piece) except -1:
         """Move a piece's new words to the vocabulary, and correct their ids."""
-        cdef Table* vocabulary = &self.vocabulary.table
+        cdef Table* vocabulary = self.table
         cdef Table* new_words = &piece.new_words
         cdef int32_t* ids = <int32_t*>piece.ids.buffer.data
         # The slots have done their job, and outnumber the words.
@@ -208,7 +216,6 @@ cdef class Counter(Job):
         if it raises, nothing has changed.
         """
         cdef Py_ssize_t row, n_documents = 0, n_classes = len(cells)
-        self.n_words = self.vocabulary.table.size
         self.class_count = writeable(class_count, 1, n_classes)
         self.cells = writeable(cells, 2, self.n_words)
         self.totals = writeable(totals, 1, n_classes)
@@ -272,7 +279,7 @@ cdef class Counter(Job):
                 ids += ids[0] + 1
         cdef Workspace* work = self.workspaces.own()
         if work != NULL:
-            n_words = tally(out, n_words, self.vocabulary.table.size, work)
+            n_words = tally(out, n_words, self.n_words, work)
         if work == NULL or n_words < 0:
             raise MemoryError
         return words[:n_words]

@@ -46,15 +46,24 @@ cdef struct Key:
     uint32_t hash
 
 
-cdef class Dictionary:
+cdef class Snapshot:
     cdef Table table
 
+
+cdef class Dictionary:
+    cdef Snapshot current
+    cdef bint changing
+
+    cdef Snapshot snapshot(self)
+    cdef Table* start_change(self) except NULL
+    cdef void end_change(self) noexcept
     cpdef truncate(self, Py_ssize_t size)
 
 
 cdef int open_table(Table* table) noexcept nogil
 cdef void close_table(Table* table) noexcept nogil
 cdef int32_t append(Table* table, Key key) noexcept nogil
+cdef void shorten(Table* table, Py_ssize_t size) noexcept nogil
 cdef int reserve(void** memory, Py_ssize_t* capacity, Py_ssize_t needed) noexcept nogil
 
 

@@ -1,6 +1,8 @@
 """An exact dictionary from byte strings to dense ids, in order of first sight."""
 
+cimport cython
 cimport numpy as cnp
+from cpython.object cimport PyObject
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free, realloc
@@ -11,8 +13,14 @@ import numpy as np
 
 cnp.import_array()
 
+
 cdef extern from "bits.h" nogil:
     void prefer_huge_pages(void* memory, size_t size)
+
+
+cdef extern from "Python.h":
+    Py_ssize_t count_references "Py_REFCNT"(PyObject*)
+
 
 cdef enum:
     FIRST_SLOTS = 128
@@ -24,6 +32,11 @@ cdef enum:
 # A secret seed keeps crafted keys from colliding. Ids never depend on it.
 cdef bytes SEED = os.urandom(16)
 cdef const char* seed = SEED
+
+BEING_UPDATED = (
+    "Another thread is updating this model. Guard partial_fit with a lock, or update "
+    "a copy."
+)
 
 
 cdef int open_table(Table* table) noexcept nogil:
@@ -119,6 +132,11 @@ cdef void drop_last(Table* table) noexcept nogil:
         table.long_size -= key.length
 
 
+cdef void shorten(Table* table, Py_ssize_t size) noexcept nogil:
+    while table.size > max(size, 0):
+        drop_last(table)
+
+
 cdef int32_t checked(int32_t inserted) except -1:
     if inserted < 0:
         raise MemoryError("Cannot allocate room for another distinct string.")
@@ -129,21 +147,56 @@ cdef bytes as_bytes(key):
     return str.encode(key, "utf-8", "surrogatepass") if isinstance(key, str) else key
 
 
+cdef class Snapshot:
+    """A table, which changes only while its dictionary alone refers to it."""
+
+    def __cinit__(self, Snapshot original=None):
+        cdef Py_ssize_t index
+        checked(open_table(&self.table))
+        for index in range(0 if original is None else original.table.size):
+            checked(append(&self.table, key_of(&original.table, index)))
+
+    def __dealloc__(self):
+        close_table(&self.table)
+
+
 cdef class Dictionary:
-    """Gives each distinct key the next id. A ``str`` key stands for its UTF-8."""
+    """Gives each distinct key the next id. A ``str`` key stands for its UTF-8.
+
+    Threads that forget their lock cannot crash it: a change leaves earlier readers
+    their snapshot, and refuses all others until it ends.
+    """
 
     def __cinit__(self):
-        checked(open_table(&self.table))
+        self.current = Snapshot.__new__(Snapshot)
 
     def __init__(self, keys=()):
         for key in keys:
             self.add(key)
 
-    def __dealloc__(self):
-        close_table(&self.table)
+    cdef Snapshot snapshot(self):
+        with cython.critical_section(self):
+            if self.changing:
+                raise RuntimeError(BEING_UPDATED)
+            return self.current
+
+    cdef Table* start_change(self) except NULL:
+        """Return the table, which is the caller's alone until ``end_change``."""
+        with cython.critical_section(self):
+            if self.changing:
+                raise RuntimeError(BEING_UPDATED)
+            if count_references(<PyObject*>self.current) > 1:
+                self.current = Snapshot.__new__(Snapshot, self.current)
+            self.changing = True
+            return &self.current.table
+
+    cdef void end_change(self) noexcept:
+        with cython.critical_section(self):
+            self.changing = False
 
     def __len__(self):
-        return self.table.size
+        with cython.critical_section(self):
+            return self.current.table.size
 
     def __reduce__(self):
         return from_arrays, self.to_arrays()
@@ -151,64 +204,70 @@ cdef class Dictionary:
     def add(self, key):
         """Return the key's id, adding it if it is new."""
         cdef bytes data = as_bytes(key)
-        cdef Table* table = &self.table
-        return checked(insert(table, make_key(table, data, len(data), False)))
+        cdef Table* table = self.start_change()
+        try:
+            return checked(insert(table, make_key(table, data, len(data), False)))
+        finally:
+            self.end_change()
 
     def find(self, key):
         """Return the key's id, or -1."""
         cdef bytes data = as_bytes(key)
-        return find(&self.table, make_key(&self.table, data, len(data), False))
+        cdef Snapshot own = self.snapshot()
+        return find(&own.table, make_key(&own.table, data, len(data), False))
 
     def keys(self):
         """Return the keys as a list of ``str``, in order of id."""
         cdef Key key
         cdef Py_ssize_t index
+        cdef Snapshot own = self.snapshot()
         keys = []
-        for index in range(self.table.size):
-            key = key_of(&self.table, index)
+        for index in range(own.table.size):
+            key = key_of(&own.table, index)
             keys.append(PyUnicode_DecodeUTF8(key.data, key.length, "surrogatepass"))
         return keys
 
     cpdef truncate(self, Py_ssize_t size):
         """Forget all but the first ``size`` keys."""
-        while self.table.size > max(size, 0):
-            drop_last(&self.table)
+        if len(self) > size:
+            shorten(self.start_change(), size)
+            self.end_change()
 
     def copy(self):
         """Return an independent dictionary with the same ids."""
-        copy = Dictionary()
-        copy.merge(self)
+        cdef Dictionary copy = Dictionary()
+        copy.current = Snapshot.__new__(Snapshot, self.snapshot())
         return copy
 
-    def merge(self, Dictionary other not None, bint grow=True):
-        """Return the id here of each of ``other``'s keys: new ones are added, or -1."""
-        cdef cnp.ndarray result = np.empty(other.table.size, np.int32)
+    def merge(self, Dictionary other not None):
+        """Return the id here of each of ``other``'s keys, adding those that are new."""
+        cdef Snapshot theirs = other.snapshot()
+        cdef cnp.ndarray result = np.empty(theirs.table.size, np.int32)
         cdef int32_t* ids = <int32_t*>cnp.PyArray_DATA(result)
-        cdef Py_ssize_t index, size = self.table.size
-        cdef Key key
+        cdef Table* table = self.start_change()
+        cdef Py_ssize_t index, size = table.size
         try:
-            for index in range(other.table.size):
-                key = key_of(&other.table, index)
-                if grow:
-                    ids[index] = checked(insert(&self.table, key))
-                else:
-                    ids[index] = find(&self.table, key)
+            for index in range(theirs.table.size):
+                ids[index] = checked(insert(table, key_of(&theirs.table, index)))
         except MemoryError:
-            self.truncate(size)
+            shorten(table, size)
             raise
+        finally:
+            self.end_change()
         return result
 
     def to_arrays(self):
         """Return the keys end to end as uint8, and their ``len + 1`` int64 offsets."""
-        cdef cnp.ndarray offsets = np.zeros(self.table.size + 1, np.int64)
+        cdef Snapshot own = self.snapshot()
+        cdef cnp.ndarray offsets = np.zeros(own.table.size + 1, np.int64)
         cdef int64_t* starts = <int64_t*>cnp.PyArray_DATA(offsets)
         cdef Py_ssize_t index
-        for index in range(self.table.size):
-            starts[index + 1] = starts[index] + key_of(&self.table, index).length
-        cdef cnp.ndarray data = np.empty(starts[self.table.size], np.uint8)
+        for index in range(own.table.size):
+            starts[index + 1] = starts[index] + key_of(&own.table, index).length
+        cdef cnp.ndarray data = np.empty(starts[own.table.size], np.uint8)
         cdef Key key
-        for index in range(self.table.size):
-            key = key_of(&self.table, index)
+        for index in range(own.table.size):
+            key = key_of(&own.table, index)
             memcpy(cnp.PyArray_BYTES(data) + starts[index], key.data, key.length)
         return data, offsets
 
@@ -227,7 +286,7 @@ def from_arrays(cnp.ndarray data not None, cnp.ndarray offsets not None):
     cdef Dictionary dictionary = Dictionary()
     cdef const int64_t* starts = <int64_t*>cnp.PyArray_DATA(offsets)
     cdef const char* keys = cnp.PyArray_BYTES(data)
-    cdef Table* table = &dictionary.table
+    cdef Table* table = &dictionary.current.table
     cdef Py_ssize_t at
     cdef Key key
     for at in range(len(offsets) - 1):

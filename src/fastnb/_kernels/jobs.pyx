@@ -12,6 +12,7 @@ cdef extern from "machine.h" nogil:
     bint threads_lost
     int cpu_level()
     void make_fork_safe()
+    void forbid(const void* start, size_t n_bytes)
     int omp_get_max_threads()
     int omp_get_num_procs()
     double omp_get_wtime()
@@ -81,7 +82,7 @@ cdef class Job:
         gets ``scratch_bytes`` of aligned, uninitialised memory. Tasks run ``wave`` at
         a time, and a wave ends before the next begins.
         """
-        cdef int team = 1, problems = 0
+        cdef int thread, team = 1, problems = 0
         cdef Py_ssize_t first = 0, last
         if nanoseconds >= 2 * WORTH_A_THREAD and n_tasks > 1:
             team = count_threads(n_threads)
@@ -98,6 +99,9 @@ cdef class Job:
         if memory == NULL:
             raise MemoryError(f"Cannot allocate {team * stride} bytes of scratch.")
         cdef char* scratch = memory + (ALIGNMENT - <size_t>memory % ALIGNMENT)
+        forbid(memory, scratch - memory)
+        for thread in range(team):
+            forbid(scratch + thread * stride + scratch_bytes, stride - scratch_bytes)
         try:
             while first < n_tasks and not problems:
                 last = min(first + wave, n_tasks)

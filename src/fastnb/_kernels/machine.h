@@ -24,6 +24,14 @@ static int cpu_level(void) {
 static int cpu_level(void) { return 0; }
 #endif
 
+/* Under AddressSanitizer, makes padding within an allocation an error to touch. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define forbid ASAN_POISON_MEMORY_REGION
+#else
+#define forbid(start, n_bytes) ((void)(start), (void)(n_bytes))
+#endif
+
 #ifdef _OPENMP
 #include <omp.h>
 #else

@@ -69,7 +69,7 @@ cdef class Rows:
     cdef readonly Py_ssize_t n_rows
     cdef readonly Py_ssize_t n_columns
     cdef readonly object dtype
-    # Sparse rows offer read_entries or read_span; the others read_by_row and read_by_column.
+    # Sparse rows offer read_entries or read_span; the others, the two read_by methods.
     cdef readonly bint sparse
     # Cells, or stored entries: what work is estimated from.
     cdef readonly Py_ssize_t n_values

@@ -10,11 +10,13 @@ from libc.string cimport memset
 from fastnb._kernels.dictionary cimport (
     Dictionary,
     Key,
+    Snapshot,
     Table,
     find,
     insert,
     make_key,
     reserve,
+    shorten,
 )
 from fastnb._kernels.jobs cimport Job
 from fastnb._kernels.rows cimport MALFORMED, NO_MEMORY
@@ -297,17 +299,22 @@ def encode_strings(
     cdef cnp.npy_intp n_rows = (<Strings>column).n_rows if viewed else len(column)
     cdef cnp.ndarray result = cnp.PyArray_EMPTY(1, &n_rows, cnp.NPY_INT32, 0)
     cdef int32_t* codes = <int32_t*>cnp.PyArray_DATA(result)
-    cdef Py_ssize_t size = dictionary.table.size
+    cdef Snapshot known = None if grow else dictionary.snapshot()
+    cdef Table* table = dictionary.start_change() if grow else &known.table
+    cdef Py_ssize_t size = table.size
     cdef Encoding job
     try:
         if viewed:
             job = Encoding.__new__(Encoding)
-            job.strings, job.table, job.codes = column, &dictionary.table, codes
+            job.strings, job.table, job.codes = column, table, codes
             job.unseen = UNSEEN if grow else -1
             job.run_passes(n_threads)
         else:
-            encode_objects(column, n_rows, &dictionary.table, grow, codes)
+            encode_objects(column, n_rows, table, grow, codes)
     except BaseException:
-        dictionary.truncate(size)
+        shorten(table, size)
         raise
+    finally:
+        if grow:
+            dictionary.end_change()
     return result

@@ -20,6 +20,7 @@ from fastnb._kernels.dictionary cimport (
     Dictionary,
     Key,
     Slot,
+    Snapshot,
     Table,
     close_table,
     find,
@@ -43,6 +44,8 @@ from fastnb._kernels.strings cimport (
 )
 
 import numpy as np
+
+from fastnb._kernels.dictionary import BEING_UPDATED
 
 cnp.import_array()
 
@@ -213,11 +216,10 @@ cdef class TokenRows(Rows):
 
     cdef Tokenizer tokenizer
     cdef Documents documents
-    cdef Dictionary vocabulary
+    cdef Snapshot vocabulary
     cdef Workspaces workspaces
     cdef cnp.ndarray column_array
     cdef const int32_t* columns
-    cdef Py_ssize_t n_words
 
     def __cinit__(
         self,
@@ -229,14 +231,14 @@ cdef class TokenRows(Rows):
     ):
         check_analyzer(tokenizer, documents)
         self.tokenizer, self.documents = tokenizer, documents
-        self.vocabulary = vocabulary
+        self.vocabulary = vocabulary.snapshot()
         self.workspaces = Workspaces.__new__(Workspaces)
-        self.n_words = vocabulary.table.size
+        cdef Py_ssize_t n_words = self.vocabulary.table.size
+        if n_words != (n_columns if columns is None else len(columns)):
+            raise RuntimeError(BEING_UPDATED)
         if columns is not None:
-            self.column_array = vector_of(columns, cnp.NPY_INT32, self.n_words)
+            self.column_array = vector_of(columns, cnp.NPY_INT32, n_words)
             self.columns = <const int32_t*>cnp.PyArray_DATA(self.column_array)
-        elif n_columns != self.n_words:
-            raise ValueError("The vocabulary does not have a word for each column.")
         self.n_rows, self.n_columns = documents.n_rows, n_columns
         self.sparse, self.dtype = True, FLOAT64
         self.n_values = <Py_ssize_t>(documents.size * tokenizer.cost())
@@ -247,8 +249,6 @@ cdef class TokenRows(Rows):
         cdef Workspace* work = self.workspaces.own()
         if work == NULL:
             return NO_MEMORY
-        if self.vocabulary.table.size != self.n_words:  # it has learned since
-            return MALFORMED
         work.ids.count = 0
         cdef int problems = self.tokenizer.tokenize(
             self.documents, row, work, Sink(&self.vocabulary.table, NULL, &work.ids)

@@ -212,7 +212,7 @@ cdef class Tokenizer:
     cdef Analyzer analyzer
     cdef Py_ssize_t shortest, longest
     cdef Characters characters
-    cdef Dictionary stop_words
+    cdef Snapshot stop_words
 
     def __cinit__(self, analyzer, ngram_range, lowercase, strip_accents, stop_words):
         self.analyzer = <Analyzer><int>ANALYZERS.index(analyzer)
@@ -220,7 +220,7 @@ cdef class Tokenizer:
         if not 1 <= self.shortest <= self.longest:
             raise ValueError(f"{ngram_range} is not a range of lengths.")
         self.characters = characters_for(self.analyzer, lowercase, strip_accents)
-        self.stop_words = Dictionary(stop_words)
+        self.stop_words = Dictionary(stop_words).snapshot()
 
     cdef double cost(self) noexcept:
         """Return roughly the nanoseconds that a byte of text takes."""

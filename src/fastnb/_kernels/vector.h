@@ -57,6 +57,12 @@ typedef int32_t vec_ints;
 
 #endif
 
+#ifdef __SANITIZE_ADDRESS__
+#define SANITIZED 1
+#else
+#define SANITIZED 0
+#endif
+
 #define VECTOR static CYTHON_INLINE
 VECTOR vec load(const double *from) { vec v; memcpy(&v, from, sizeof v); return v; }
 VECTOR void store(double *to, vec v) { memcpy(to, &v, sizeof v); }

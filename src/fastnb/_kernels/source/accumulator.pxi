@@ -9,7 +9,7 @@ cdef enum:
     MOST_PARTS = 64
     PART_BYTES = 32 << 20  # for all parts beyond the first
     SLICE_BYTES = 512 << 10  # statistics that stay in a core's cache
-    VALUES_PER_TASK = 1 << 24  # short enough for Ctrl-C
+    VALUES_PER_WAVE = 1 << 26  # short enough for Ctrl-C
     CHOSEN_ROWS = 512
     ROWS_AHEAD = 4
 
@@ -158,7 +158,7 @@ cdef class Accumulator(Job):
             self.window_rows -= self.window_rows % MOST_LANES
             self.n_slices = max(1, ceil_divide(rows.n_columns, self.window_columns))
         self.n_shares = min(self.n_slices, 8 * threads)
-        cdef Py_ssize_t n_waves = 1 + n_values // (VALUES_PER_TASK * self.n_parts)
+        cdef Py_ssize_t n_waves = 1 + n_values // VALUES_PER_WAVE
         self.slab_rows = max(1, ceil_divide(self.n_rows, self.n_parts * n_waves))
 
     cdef inline Py_ssize_t totals_stride(self) noexcept nogil:

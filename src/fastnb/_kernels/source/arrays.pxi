@@ -28,6 +28,8 @@ cdef inline double* doubles(cnp.ndarray array) noexcept:
 
 cdef cnp.ndarray aligned_zeros(Py_ssize_t count):
     """Return zeros that start on a cache line, with a vector's slack behind them."""
+    if SANITIZED:  # the slack would hide an overrun
+        return np.zeros(count)
     cdef cnp.npy_intp size = count + 2 * MOST_LANES
     cdef cnp.ndarray memory = cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT64, 0)
     cdef Py_ssize_t start = -<size_t>doubles(memory) % CACHE_LINE // sizeof(double)

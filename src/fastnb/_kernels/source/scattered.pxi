@@ -209,5 +209,6 @@ cdef class Regrouping(Scan):
         self.columns, self.values = <int32_t*>cnp.PyArray_DATA(columns), doubles(values)
         self.places, self.rows_only = self.places - 1, False
         self.scan(source)
-        data = values.astype(source.dtype, copy=False)  # thresholds depend on it
-        return Sparse(data, columns, offsets[:n_rows + 1], n_rows, n_columns)
+        if source.dtype.itemsize < 8:  # thresholds depend on it; int64 might not fit
+            values = values.astype(source.dtype)
+        return Sparse(values, columns, offsets[:n_rows + 1], n_rows, n_columns)

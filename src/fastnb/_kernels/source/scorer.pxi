@@ -108,6 +108,8 @@ cdef class Scoring(Job):
 
     cdef int prepare(self, Scorer scorer, tuple terms, views) except -1:
         cdef bint shared = type(views) is not tuple
+        if not shared and len(views) < max(len(terms), 1):
+            raise ValueError("Each term needs a view.")
         cdef Rows rows = views if shared else views[0]
         cdef Py_ssize_t t, widest = 0
         cdef bint by_column = False

@@ -5,6 +5,7 @@ cdef extern from "vector.h" nogil:
     ctypedef double vec
     ctypedef uint64_t vec_bits
     enum: LANES
+    enum: SANITIZED
     vec load(const double* source)
     void store(double* target, vec value)
     void store_truncated(int32_t* target, vec value, int32_t added)

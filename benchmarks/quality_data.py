@@ -55,12 +55,24 @@ def generated(n_rows, n_classes, rounded=False):
     return read
 
 
+def diabetes():
+    X, y = datasets.load_diabetes(return_X_y=True, as_frame=True)
+    return X, pd.qcut(y, 4, labels=False).to_numpy().astype(str)
+
+
+def relationship():
+    X, income = TABLES["Adult"]()
+    X = X.assign(income=income)[:6000]
+    return X.drop(columns="c7"), X["c7"].to_numpy(str)
+
+
 UCI = {"header": None, "skipinitialspace": True, "na_values": "?"}
 TABLES = {
     "Iris": bundled(datasets.load_iris),
     "Wine": bundled(datasets.load_wine),
     "Breast cancer": bundled(datasets.load_breast_cancer),
     "Breast cancer, a fifth missing": with_gaps(bundled(datasets.load_breast_cancer)),
+    "Diabetes, by quartile": diabetes,
     "Digits": bundled(datasets.load_digits),
     "Digits, a fifth missing": with_gaps(bundled(datasets.load_digits)),
     "Generated, 26 classes": generated(8000, 26),
@@ -69,8 +81,10 @@ TABLES = {
 if FOLDER.is_dir():
     TABLES = {
         "Adult": from_file("adult_train.csv.gz", -1, **UCI),
+        "Adult's relationship column": relationship,
         "German credit": from_file("german_credit.csv.gz", -1, **UCI),
         "Mushroom": from_file("mushroom.csv.gz", 0, **UCI),
         "Penguins": from_file("penguins.csv", 0),
         "Customers": from_file("dp_entr.csv", -1),
+        "Synthetic": from_file("synthetic.csv", -1),
     } | TABLES

@@ -24,9 +24,10 @@ def code_length(counts):
     return np.log(binom(n + k - 1, k - 1)) + orders
 
 
-def reference_cuts(x, y, weights):
-    values, classes = np.unique(x[x == x]), np.unique(y[x == x])
-    if min(len(values), len(classes)) < 2:
+def reference_cuts(x, y, weights, classes=None):
+    values, present = np.unique(x[x == x]), np.unique(y[x == x])
+    classes = present if classes is None else classes
+    if min(len(values), len(present)) < 2:
         return []
     places = values[:-1] / 2 + values[1:] / 2
     rows = (y[:, None] == classes) * weights[:, None]
@@ -35,7 +36,9 @@ def reference_cuts(x, y, weights):
     cut, parts = places[best], code_length(left[best]) + code_length(right[best])
     if code_length(left[0] + right[0]) <= parts + np.log(len(places)) + 1:
         return []
-    below, above = (reference_cuts(x[s], y[s], weights[s]) for s in (x <= cut, x > cut))
+    below, above = (
+        reference_cuts(x[s], y[s], weights[s], classes) for s in (x <= cut, x > cut)
+    )
     return [*below, cut, *above]
 
 
@@ -86,6 +89,12 @@ def test_is_the_categorical_model_of_the_bins(n_runs, rng):
 def test_noise_is_seldom_cut(rng):
     cuts = find_cuts(rng.random((300, 200)), rng.integers(0, 2, 200), 2, None, None)
     assert sum(map(len, cuts)) <= 3
+
+
+def test_many_small_classes_are_not_cut_to_shreds(rng):
+    y = rng.integers(0, 1000, 10_000)
+    (cuts,) = find_cuts([rng.normal(y / 50)], y, 1000, None, None)
+    assert 3 <= len(cuts) <= 15
 
 
 def test_neighbouring_floats_are_told_apart():

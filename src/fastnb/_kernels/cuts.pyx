@@ -50,6 +50,8 @@ cdef struct Search:
     Side right
     double* cuts
     Py_ssize_t n_cuts
+    # Those in the whole column. Counting only a side's own would favour cutting it.
+    Py_ssize_t n_classes
 
 
 cdef inline uint64_t key_of(double value) noexcept nogil:
@@ -209,16 +211,17 @@ cdef class Cutting(Job):
         self.measure(&search.right, items, count)
         if search.right.n_classes < 2 or depth == MOST_DEPTH:
             return
-        cdef Py_ssize_t n_classes = search.right.n_classes
-        cdef double saved = self.code_length(search.right, n_classes)
+        if depth == 0:
+            search.n_classes = search.right.n_classes
+        cdef double saved = self.code_length(search.right, search.n_classes)
         self.measure(&search.left, items, 0)
         place = self.best_place(search.left, search.right, items, count)
         if not place:
             return
         self.measure(&search.left, items, place)
         self.measure(&search.right, items + place, count - place)
-        saved -= self.code_length(search.left, n_classes)
-        saved -= self.code_length(search.right, n_classes)
+        saved -= self.code_length(search.left, search.n_classes)
+        saved -= self.code_length(search.right, search.n_classes)
         for i in range(1, count):
             n_places += items[i - 1].key != items[i].key
         if saved <= log(n_places) + MARGIN:

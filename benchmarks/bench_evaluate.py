@@ -51,7 +51,7 @@ def matrix(report, kind, n_rows, n_columns, n_classes, goal=None):
     X = rng.normal(rng.normal(0, 0.3, (n_classes, n_columns))[y])
     grid = {"var_smoothing": FLOORS}
     if kind != "GaussianNB":
-        X, grid = abs(X).round(), {"alpha": ALPHAS}
+        X, grid = abs(X).round().clip(0, 2), {"alpha": ALPHAS}
     own, peer = (getattr(module, kind)() for module in (fastnb, naive_bayes))
     compare(report, name, (own, X, y, grid), (peer, X, y, grid), goal)
 

@@ -79,7 +79,8 @@ class HeldOut:
         def penalised(weights: Array) -> tuple[float, Array]:
             value, slope = loss.at(weights, n_threads)
             away = weights - centre
-            return value + _STIFFNESS * (away @ away) / 2, slope + _STIFFNESS * away
+            penalty = _STIFFNESS * float(away @ away) / 2
+            return value + penalty, slope + _STIFFNESS * away
 
         start = min(_STARTS, key=lambda weight: penalised(weight * ones)[0])
         sample = self._evidence[:: len(self._evidence) // 32 + 1, 1:]

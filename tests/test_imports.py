@@ -1,5 +1,8 @@
 """fastnb needs NumPy alone, and picks its kernels at import."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 import fastnb
@@ -57,3 +60,25 @@ def test_simd_level_is_never_above_the_cpus(run_python):
 def test_show_config(capsys):
     assert fastnb.show_config() is None
     assert _kernels.LEVEL in capsys.readouterr().out
+
+
+LAYERS = [
+    {"_warn"},
+    {"_kernels"},
+    {"_inputs", "_config"},
+    {"_distributions"},
+    {"_folds"},
+    {"_inspection", "_storage"},
+    {"_estimators"},
+    {"_workflows", "dask"},
+]
+
+
+def test_imports_point_one_way():
+    package = Path(fastnb.__file__).parent
+    height = {name: i for i, layer in enumerate(LAYERS) for name in layer}
+    for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
+        own = path.relative_to(package).parts[0].removesuffix(".py")
+        imported = re.findall(r"from fastnb\.(\w+)", path.read_text("utf-8"))
+        upward = {name for name in imported if height[name] >= height[own]} - {own}
+        assert not upward, f"{path} imports {upward}"

@@ -143,6 +143,27 @@ def test_shared_work_is_done_once(rng):
     assert_allclose(model.theta_, GaussianNB().fit(X, y).theta_)
 
 
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_dask_optimiser_does_not_part_rows_from_their_labels(shuffled, rng, tmp_path):
+    """It joins the partitions of narrow reads, and can run a shuffle twice."""
+    X, y = counts(rng, 2000)
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=y)
+    dd.from_pandas(frame, npartitions=8).to_parquet(tmp_path)
+    lazy, used = dd.read_parquet(tmp_path), ["x0", "x1"]
+    lazy = lazy.shuffle("x6") if shuffled else lazy
+    inputs = [
+        (lazy[[*used, "y"]], "y"),
+        (lazy[used], lazy["y"]),
+        (lazy.map_partitions(lambda part: part[used]), lazy["y"]),
+    ]
+    if not shuffled:
+        inputs += [(lazy[used], y), (lazy[used].to_dask_array(), lazy["y"])]
+    for pair in inputs:
+        assert_allclose(
+            fit(GaussianNB(), *pair).theta_, GaussianNB().fit(X[:, :2], y).theta_
+        )
+
+
 @each([GaussianNB, MultinomialNB, NaiveBayes])
 def test_priors_are_for_the_merged_classes(Model, rng):
     X, y = by_class(rng)
@@ -156,7 +177,14 @@ def test_priors_are_for_the_merged_classes(Model, rng):
 
 
 @pytest.mark.parametrize(
-    "options", [{"numeric": "kde"}, {"distributions": {0: "kde"}}], ids=str
+    "options",
+    [
+        {"numeric": "kde"},
+        {"distributions": {0: "binned"}},
+        {"learn_weights": True},
+        {"calibrate": True},
+    ],
+    ids=str,
 )
 def test_options_that_need_all_the_rows_are_refused_by_name(options):
     with pytest.raises(

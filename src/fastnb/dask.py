@@ -140,35 +140,56 @@ def _check(model: Any, X: Any) -> None:
 
 
 def _fit_partitions(blank: Model, X: Any, y: Any) -> list[Any]:
-    """Return a delayed model, or None, for each run of rows.
+    """Return a delayed model, or None, for each run of rows."""
+    from dask import compute, delayed
 
-    Where it can, one expression reads both ``X`` and ``y``: Dask then computes once
-    what they share, and even a shuffle leaves them in one order.
-    """
-    import dask.array as da
-    from dask import delayed
-
-    learn = partial(_fit_partition, blank)
+    if y is None:
+        raise ValueError("y must be the labels, or the name of a column of X.")
     if np.isscalar(y):
         if y not in getattr(X, "columns", ()):
             raise ValueError(f"y is {y!r}, but X has no column of that name.")
-    elif y is None:
-        raise ValueError("y must be the labels, or the name of a column of X.")
-    elif not (_is_frame(X) and _is_frame(y) and X.divisions == y.divisions):
-        labels = _labels_like(X, y)
-        if _is_frame(X):
-            pairs = zip(X.to_delayed(), labels.to_delayed(), strict=True)
-            return [delayed(_fit_partition)(blank, *pair) for pair in pairs]
-        inputs = X, "ij"[: X.ndim], labels, "i"
-        meta = np.empty(0, object)
-        fitted = da.blockwise(learn, "i", *inputs, meta=meta, align_arrays=False)
-        return list(fitted.to_delayed())
-    fitted = X.map_partitions(learn, y, meta=(None, object), enforce_metadata=False)
-    return fitted.to_delayed()
+        parts = X.to_delayed()
+        labels = [y] * len(parts)
+    elif _is_array(X):
+        return _fit_blocks(blank, X, _as_vector(y))
+    elif _is_frame(y) and _cut_alike(X, y):
+        # Dask's optimiser may give each its own copy of a shuffle that they share, and
+        # the two copies need not put the rows in one order.
+        parts, labels = (each.to_delayed(optimize_graph=False) for each in (X, y))
+    else:
+        parts = X.to_delayed()
+        sizes = compute(*map(delayed(len), parts))
+        labels = _cut(_as_vector(y), sizes).to_delayed()
+    learn = delayed(partial(_fit_partition, blank))
+    return [learn(*pair) for pair in zip(parts, labels, strict=True)]
 
 
-def _labels_like(X: Any, y: Any) -> Any:
-    """Return ``y`` as a Dask vector that is cut where the rows of ``X`` are."""
+def _fit_blocks(blank: Model, X: Any, y: Any) -> list[Any]:
+    import dask.array as da
+
+    if not np.isnan(X.shape[0]):
+        y = _cut(y, X.chunks[0])
+    # After a filter on both, they match, and counting their rows would be another pass.
+    elif not np.isnan(y.size) or X.numblocks[0] != y.npartitions:
+        y = _cut(y, X.copy().compute_chunk_sizes().chunks[0])
+    fitted = da.blockwise(
+        partial(_fit_partition, blank),
+        "i",
+        *(X, "ij"[: X.ndim], y, "i"),
+        meta=np.empty(0, object),
+        align_arrays=False,
+    )
+    return list(fitted.to_delayed())
+
+
+def _cut_alike(X: Any, y: Any) -> bool:
+    """Say whether two frames have the same partitions, as far as is known."""
+    if X.known_divisions and y.known_divisions:
+        return X.divisions == y.divisions
+    return X.npartitions == y.npartitions
+
+
+def _as_vector(y: Any) -> Any:
     import dask.array as da
 
     if _is_frame(y):
@@ -179,22 +200,14 @@ def _labels_like(X: Any, y: Any) -> Any:
         y = y[:, 0]
     if y.ndim != 1:
         raise ValueError(f"y must have one label a row, but has the shape {y.shape}.")
-    sizes = X.chunks[0] if _is_array(X) else (np.nan,) * X.npartitions
-    uncounted = np.isnan([sum(sizes), y.size]).all()
-    if uncounted and _is_array(X) and len(sizes) == y.npartitions:
-        return y  # as after a filter on both; counting would take another pass
-    if np.isnan(sum(sizes)):
-        sizes = _count_rows(X)
+    return y
+
+
+def _cut(y: Any, sizes: tuple[int, ...]) -> Any:
     if np.isnan(y.size):
         y = y.copy().compute_chunk_sizes()
     check_lengths(sum(sizes), y.size)
     return y.rechunk((sizes,))
-
-
-def _count_rows(X: Any) -> tuple[int, ...]:
-    if _is_array(X):
-        return X.copy().compute_chunk_sizes().chunks[0]
-    return tuple(X.map_partitions(len).compute())
 
 
 def _joined(blocks: Any) -> Any:

@@ -257,9 +257,9 @@ class MatrixModel(Model):
     def _check_mergeable(self, mine: Fit, theirs: Fit) -> None:
         super()._check_mergeable(mine, theirs)
         if mine.columns != theirs.columns:
-            first, second = (c.names or c.count for c in (mine.columns, theirs.columns))
+            difference = mine.columns.difference(theirs.columns)
             raise ValueError(
-                f"Cannot merge models with different columns: {first} and {second}."
+                f"Cannot merge models with different columns: {difference}."
             )
 
     def __sklearn_tags__(self) -> Any:

@@ -313,7 +313,8 @@ class Model(Inspectable):
 def _same(first: Any, second: Any) -> bool:
     if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
         return np.array_equal(first, second)
-    return first == second
+    # A min_df of 1 is a count, and one of 1.0 a share.
+    return first == second and isinstance(first, int) == isinstance(second, int)
 
 
 def check_lengths(n_rows: int, n_labels: int) -> None:

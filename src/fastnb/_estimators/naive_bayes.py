@@ -15,6 +15,7 @@ from fastnb._estimators.model import JOINT, ONE_LABEL, Model
 from fastnb._estimators.parameters import checked_priors
 from fastnb._estimators.table_learning import learn
 from fastnb._estimators.table_parameters import (
+    check_priors_so_far,
     class_priors,
     needs_mergeable,
     read_table_parameters,
@@ -273,6 +274,9 @@ class NaiveBayes(Model):
 
     def _read_params(self) -> dict[str, Any]:
         return read_table_parameters(self)
+
+    def _check_settings(self, fit: Fit) -> None:
+        check_priors_so_far(fit.settings["priors"], fit.classes)
 
     def _check_mergeable(self, mine: Fit, theirs: Fit) -> None:
         super()._check_mergeable(mine, theirs)

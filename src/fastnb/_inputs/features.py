@@ -63,6 +63,21 @@ class Features:
                     )
                 )
 
+    def difference(self, other: Features) -> str:
+        """Say briefly how these columns, the first, differ from the second."""
+        if not (self.names and other.names):
+            first, second = (
+                f"{c.count} {'named' if c.names else 'unnamed'}" for c in (self, other)
+            )
+            return f"the first has {first}, and the second {second}"
+        mine, theirs = set(self.names), set(other.names)
+        if mine == theirs:
+            return f"in another order, {self.names[:9]} and {other.names[:9]}"
+        return (
+            f"only the first has {[n for n in self.names if n not in theirs][:9]}, and "
+            f"only the second has {[n for n in other.names if n not in mine][:9]}"
+        )
+
     def values_in(self, record: Mapping[Any, Any]) -> list[Any]:
         """Return a record's values in the order of the columns."""
         try:

@@ -170,7 +170,8 @@ def _read_frame(data: Any) -> Table:
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(
-            "X is a lazy frame. Collect it, or fit on an iterator of frames."
+            "X is a lazy frame. Collect it, fit on an iterator of frames, or for Dask "
+            "use fastnb.dask."
         )
     if not isinstance(frame, nw.DataFrame):
         if hasattr(data, "__array__") or not hasattr(data, "__arrow_c_stream__"):

@@ -23,7 +23,7 @@ from benchmarks.harness import Call, optional, timed
 N_CLASSES = 10
 CLASSES = np.arange(N_CLASSES)
 KINDS = "Gaussian", "Multinomial"
-PEER_ROWS, PEER_COLUMNS, PEER_PARTITION = 8_000_000, 30, 500_000
+PEER_ROWS, PEER_COLUMNS, PEER_PARTITION = 4_000_000, 30, 500_000
 SCALES, SCALE_COLUMNS, SCALE_PARTITION = (10, 30, 100), 10, 1_000_000
 CAP_MEGABYTES = 256
 STREAM = f"Parquet under a cap of {CAP_MEGABYTES} MB"
@@ -31,7 +31,7 @@ STREAM = f"Parquet under a cap of {CAP_MEGABYTES} MB"
 
 def run(report):
     peers = {
-        kind: [f"{kind} {step} 8M × 30" for step in ("fit", "predict")]
+        kind: [f"{kind} {step} 4M × 30" for step in ("fit", "predict")]
         for kind in KINDS
     }
     scales = [f"Gaussian fit {millions}M × {SCALE_COLUMNS}" for millions in SCALES]
@@ -103,15 +103,25 @@ def beside_dask_ml(report, kind, fit_name, predict_name):
         return theirs[0]
 
     fits = {"fastnb": Call(lambda: fastnb.dask.fit(ours, X, y), answer)}
-    predictions = {"fastnb": lambda: fastnb.dask.predict(ours, X).compute()}
+    predictions = {"fastnb": on_workers(lambda: fastnb.dask.predict(ours, X))}
     fastnb.dask.fit(ours, X, y)  # the workers import each library before it is timed
     if optional("dask_ml"):
         fit_peer(kind, X[::1000], y[::1000])
         fits["dask-ml"] = Call(fit_theirs, answer)
-        predictions["dask-ml"] = lambda: theirs[0].predict(X).compute()
+        predictions["dask-ml"] = on_workers(lambda: theirs[0].predict(X))
     report.compare(fit_name, fits, targets={"dask-ml": 5})
     if report.wants(predict_name):
         report.compare(predict_name, predictions, targets={"dask-ml": 5}, check=agree)
+
+
+def on_workers(predict):
+    """Time until the labels are in the workers' memory, where large results stay."""
+
+    def run():
+        wait(labels := predict().persist())
+        return labels
+
+    return Call(run, np.asarray)
 
 
 def agree(ours, theirs):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -77,7 +76,7 @@ def split_log_odds(
     pairs = Pairs(coder.run(views, simd.LABELS, n_threads), np.zeros(n_rows, np.intp))
     if against is not None:
         pairs.against[:] = _named_rivals(model, against, n_rows)
-    ruled_out = np.zeros(n_rows, bool)
+    ruled_out, row_type = np.zeros(n_rows, bool), np.min_scalar_type(n_rows)
 
     found: list[list[Entries]] = [[] for _ in model.parts]
     width = n_classes + sum(view.n_values for view in distinct) // max(n_rows, 1)
@@ -98,7 +97,7 @@ def split_log_odds(
                 entries.contributions[:] *= weights
             entries.contributions[:] /= scorer.temperature
             entries.contributions[ruled_out[batch][entries.rows]] = 0
-            own.append(entries._replace(rows=entries.rows + start))
+            own.append(entries._replace(rows=(entries.rows + start).astype(row_type)))
 
     prior = _difference(*(scorer.log_prior[codes] for codes in pairs))
     if model.parts[0].evidence.kind == "complement":  # which falls back on it, at most
@@ -204,5 +203,8 @@ def _absent_contributions(evidence: Evidence, stored: Entries, pairs: Pairs) -> 
     return added
 
 
-def _joined(pieces: Sequence[Entries]) -> Entries:
-    return Entries(*map(np.concatenate, zip(*pieces, strict=True)))
+def _joined(pieces: list[Entries]) -> Entries:
+    """Join the pieces, and use them up: only one column is ever held twice."""
+    columns = list(zip(*pieces, strict=True))
+    pieces.clear()
+    return Entries(*[np.concatenate(columns.pop(0)) for _ in Entries._fields])

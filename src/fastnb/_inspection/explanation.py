@@ -126,7 +126,9 @@ class Explanation(Displayed):
         names, values = (np.full(len(rows), v, object) for v in ("(prior)", None))
         pieces = [(rows, names, values, self.prior[start:stop])]
         for part, entries in zip(self._parts, self._entries, strict=True):
-            within = slice(*entries.rows.searchsorted([start, stop]))
+            within = slice(
+                *entries.rows.searchsorted(np.array([start, stop], entries.rows.dtype))
+            )
             own = Entries(*(column[within] for column in entries))
             names = part.names(own.features)
             values = part.evidence.shown(own.features, own.values)

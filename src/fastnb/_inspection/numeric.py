@@ -114,9 +114,12 @@ class GaussianEvidence(NumericEvidence):
     @np.errstate(all="ignore")
     def log_likelihood(self, features: Array, values: Array, classes: Array) -> Array:
         variance = self.variance[features, classes]
-        squares = (values - self.mean[features, classes]) ** 2
-        logs = -0.5 * (squares / variance + np.log(2 * np.pi * variance))
-        return np.where((variance > 0) & (values == values), logs, 0)
+        logs = np.square(values - self.mean[features, classes])
+        logs /= variance
+        logs += np.log(2 * np.pi * variance)
+        logs *= -0.5
+        logs[(variance <= 0) | np.isnan(values)] = 0
+        return logs
 
     def _below(self, block: slice, cuts: Array, shares: Array) -> Array:
         # In a column that is nearly always 0, a few rows make the variances differ a

@@ -155,9 +155,29 @@ class Classifier:
         return self._request("fit", aliases)
 
     def set_partial_fit_request(self, **aliases: bool | str | None) -> Self:
-        """As :meth:`set_fit_request`, for ``partial_fit``."""
+        """As :meth:`set_fit_request`, for ``partial_fit``.
+
+        Examples
+        --------
+        >>> import sklearn
+        >>> from fastnb import GaussianNB
+        >>> with sklearn.config_context(enable_metadata_routing=True):
+        ...     model = GaussianNB().set_partial_fit_request(sample_weight=True)
+        >>> model.get_metadata_routing().partial_fit.requests["sample_weight"]
+        True
+        """
         return self._request("partial_fit", aliases)
 
     def set_score_request(self, **aliases: bool | str | None) -> Self:
-        """As :meth:`set_fit_request`, for ``score``."""
+        """As :meth:`set_fit_request`, for ``score``.
+
+        Examples
+        --------
+        >>> import sklearn
+        >>> from fastnb import GaussianNB
+        >>> with sklearn.config_context(enable_metadata_routing=True):
+        ...     model = GaussianNB().set_score_request(sample_weight=True)
+        >>> model.get_metadata_routing().score.requests["sample_weight"]
+        True
+        """
         return self._request("score", aliases)

@@ -265,6 +265,17 @@ def test_workers_start_no_threads_of_their_own(client):
     assert_array_equal(predict(model, X).compute(), 1)
 
 
+@pytest.mark.parametrize("hold", [da.from_array, dd.from_array])
+def test_each_worker_receives_the_model_once(client, hold):
+    class Marked(GaussianNB):
+        def predict(self, X):
+            return np.full(len(X), vars(self).setdefault("mark", time.time_ns()))
+
+    X = np.ones((60, 2))
+    marks = predict(Marked().fit(X, np.arange(60) % 2), hold(X, 2)).compute()
+    assert len(set(marks)) <= 2
+
+
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
 def test_a_worker_that_is_killed_midway_costs_no_rows(client, rng, tmp_path):
     X, y = counts(rng, 400)

@@ -1,6 +1,7 @@
 """An explanation's parts are right, and sum to the log-odds that the model predicts."""
 
 import datetime
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -180,7 +181,7 @@ def test_every_distribution_of_a_table(alpha, hold, rng):
     frame, y = mixed(rng)
     model = NaiveBayes(distributions=KINDS, alpha=alpha).fit(frame[:90], y[:90])
     frame.loc[0] = [np.nan, 900, 2.5, "mauve", 2, pd.NaT, "red zzz red", 8, 1]
-    row = assert_exact(model, hold(frame))[0]
+    row = pickle.loads(pickle.dumps(assert_exact(model, hold(frame))))[0]
     values = dict(zip(row["feature"], row["value"], strict=True))
     added = dict(zip(row["feature"], row["contribution"], strict=True))
     assert [values[n] for n in ("size", "colour", "note: red")] == [

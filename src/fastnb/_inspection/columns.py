@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -129,12 +130,12 @@ def _density(
 def _binary(group: columnwise.Binary, names: list[Any]) -> tuple[Evidence, Array]:
     counts, holds = group.counts(), _holds(group)
     logs = np.log(smoothed(counts, group.settings["alpha"]))
-    seen = counts.sum(axis=2) > 0
+    totals = counts.sum(axis=2)
     evidence = BinaryEvidence(
         names,
         logs.reshape(-1, logs.shape[2]),
         np.full(len(names), 2),
-        lambda j: _labels([0, 1], seen[j], holds[j]),
+        partial(_labels, None, totals, holds),
     )
     return evidence, _counted(group)
 
@@ -150,7 +151,7 @@ def _categorical(
         names,
         group.log_table(),
         np.array(list(map(len, totals))),
-        lambda j: _labels(categories_of(dictionaries[j]), totals[j] > 0, holds[j]),
+        partial(_labels, dictionaries, totals, holds),
     )
     return evidence, np.array([total.sum() for total in totals])
 
@@ -167,12 +168,16 @@ def _text(group: columnwise.Text, names: list[Any]) -> tuple[Evidence, Array]:
     return evidence, group.details()[0].counts.totals.sum(keepdims=True)
 
 
-def _labels(categories: list[Any], seen: Array, holds: str) -> list[Any]:
-    if holds == BOOLEANS:
-        categories = list(map(bool, categories))
-    elif holds in (DATES, DURATIONS):
-        categories = [as_time(seconds, holds) for seconds in categories]
-    return [c if used else None for c, used in zip(categories, seen, strict=True)]
+def _labels(
+    dictionaries: list[Any] | None, totals: Any, holds: list[str], j: int
+) -> list[Any]:
+    """Return column j's categories, 0 and 1 by default, with None for those unseen."""
+    found = categories_of(dictionaries[j]) if dictionaries else [0, 1]
+    if holds[j] == BOOLEANS:
+        found = list(map(bool, found))
+    elif holds[j] in (DATES, DURATIONS):
+        found = [as_time(seconds, holds[j]) for seconds in found]
+    return [c if total else None for c, total in zip(found, totals[j], strict=True)]
 
 
 # Each gives the evidence, and how many values each column had in training.

@@ -177,4 +177,4 @@ class Explanation(Displayed):
         for row in range(min(len(self), _SHOWN_ROWS)):
             yield self._shortened(row, _SHOWN_FEATURES)
         if not 0 < len(self) <= _SHOWN_ROWS:
-            yield f"[{len(self):,} rows; index by row for any other]"
+            yield f"[{min(len(self), _SHOWN_ROWS)} of {len(self):,} rows]"

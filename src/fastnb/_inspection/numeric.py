@@ -176,6 +176,9 @@ class DensityEvidence(NumericEvidence):
         self.densities = densities
         self._scorers: dict[int, simd.Scorer] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_scorers": {}}
+
     def log_likelihood(self, features: Array, values: Array, classes: Array) -> Array:
         """Take a feature for each column of ``values``, which is dense."""
         logs = []

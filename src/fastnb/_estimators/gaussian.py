@@ -105,7 +105,9 @@ class GaussianNB(MatrixModel):
         with np.errstate(divide="ignore"):
             log_prior = np.log(fit.assigned.get("class_prior_", _prior(fit)))
         log_prior = effective_log_prior(log_prior, fit.statistics.class_count)
-        return simd.Scorer(self.classes_, log_prior, [term], log_prior)
+        return simd.Scorer(
+            self.classes_, log_prior, [term], log_prior, single=fit.statistics.single
+        )
 
     def _joint_scorer(self, fit: Fit) -> simd.Scorer:
         return fit.derive("joint", lambda fit: self._build_scorer(fit, whole=True))
@@ -115,9 +117,6 @@ class GaussianNB(MatrixModel):
 
         mean, variance, _ = _scored_parameters(fit)
         return GaussianEvidence(names, mean.T, variance.T)
-
-    def _is_single(self, views: Any, fit: Fit) -> bool:
-        return fit.statistics.single and np.can_cast(views.dtype, np.float32)
 
     @FittedAttribute
     def class_count_(self, fit: Fit) -> Array:

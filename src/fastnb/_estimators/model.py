@@ -56,10 +56,6 @@ class Model(Inspectable):
         """Return the statistics that further learning starts from."""
         return fit.statistics
 
-    def _is_single(self, views: Any, fit: Fit) -> bool:
-        """Say whether scores are returned as float32."""
-        return False
-
     def _settings(self) -> dict[str, Any]:
         count_threads(self.n_threads)
         return self._read_params()
@@ -117,8 +113,7 @@ class Model(Inspectable):
                 scorer = self._joint_scorer(fit)
             else:
                 scorer = fit.scorer or self._scorer(fit)
-            single = LABELS < output < ONE_LABEL and self._is_single(views, fit)
-            return scorer.run(views, output, self.n_threads, single)
+            return scorer.run(views, output, self.n_threads)
         except BadValuesError as error:
             raise error.naming(self) from None
 

@@ -149,13 +149,13 @@ class Scorer:
         terms: Iterable[Term],
         log_prior: _Array,
         temperature: float = ...,
+        single: bool = ...,
     ) -> None: ...
     def run(
         self,
         views: Rows | tuple[Rows, ...],
         output: int,
         n_threads: int | None,
-        single: bool = ...,
     ) -> Any: ...
 
 class Loss:

@@ -24,17 +24,21 @@ cdef class Scorer:
 
     A row that the terms rule out for every class is scored by ``log_prior`` alone.
     Scores are divided by ``temperature`` once the best is known, so no label changes.
+    With ``single``, they are float32 for input that float32 holds exactly.
     """
 
     cdef readonly tuple terms
     cdef readonly cnp.ndarray classes, bias, log_prior
     cdef readonly double temperature
     cdef tuple labels
+    cdef dict blank  # by label; copying it is quicker than growing a dict
     cdef Py_ssize_t n_classes
-    cdef bint rules_out
+    cdef bint rules_out, single
 
-    def __cinit__(self, classes, bias, terms, log_prior, double temperature=1):
-        self.temperature = temperature
+    def __cinit__(
+        self, classes, bias, terms, log_prior, double temperature=1, bint single=False
+    ):
+        self.temperature, self.single = temperature, single
         self.classes = np.array(classes, object if classes.dtype.hasobject else None)
         self.n_classes = len(self.classes)
         self.terms = tuple(terms)
@@ -46,23 +50,24 @@ cdef class Scorer:
         self.labels = tuple(
             self.classes if self.classes.descr.kind in b"Mm" else self.classes.tolist()
         )
+        self.blank = dict.fromkeys(self.labels)
         for term in self.terms:
             if (<Term?>term) is None or (<Term>term).n_classes != self.n_classes:
                 raise ValueError("Every term must score every class.")
             self.rules_out |= (<Term>term).rules_out
 
-    def run(self, views, int output, n_threads, bint single=False):
+    def run(self, views, int output, n_threads):
         """Score one view with every term, or a tuple of views with one term each.
 
-        ``single`` asks for float32 scores. ``ONE_LABEL`` and ``ONE_PROBA`` take one
-        row, and return a label and a dict by label.
+        ``ONE_LABEL`` and ``ONE_PROBA`` take one row, and return a label and a dict.
         """
         cdef Scoring job = Scoring.__new__(Scoring)
         terms = self.terms
         if type(views) is Scattered:
             terms, views = score_scattered(views, terms)
         job.prepare(self, terms, views)
-        job.output, job.single = <Output>output, single
+        job.output = <Output>output
+        cdef Py_ssize_t k
         cdef cnp.npy_intp shape[2]
         shape[0], shape[1] = job.n_rows, self.n_classes
         if output == TO_LABELS:
@@ -72,14 +77,23 @@ cdef class Scorer:
         if output == TO_ONE_LABEL:
             job.score(n_threads)
             return self.labels[job.winner]
+        if self.single and output != TO_ONE_PROBA:
+            job.single = fits_float32((<Rows?>views).dtype)
         cdef cnp.ndarray out = cnp.PyArray_EMPTY(
-            2, shape, cnp.NPY_FLOAT32 if single else cnp.NPY_FLOAT64, 0
+            2, shape, cnp.NPY_FLOAT32 if job.single else cnp.NPY_FLOAT64, 0
         )
         job.out, job.out_bytes = cnp.PyArray_BYTES(out), out.strides[0]
         job.score(n_threads)
         if output == TO_ONE_PROBA:
-            return dict(zip(self.labels, cnp.PyArray_ToList(out)[0]))
+            shares = self.blank.copy()
+            for k in range(self.n_classes):
+                shares[self.labels[k]] = doubles(out)[k]
+            return shares
         return out
+
+
+cdef inline bint fits_float32(cnp.dtype dtype) noexcept:
+    return dtype.itemsize <= (4 if dtype.kind == c"f" else 2)
 
 
 cdef struct Summand:
@@ -170,7 +184,6 @@ cdef class Scoring(Job):
     cdef Py_ssize_t scratch_for(self, Py_ssize_t stride) noexcept:
         cdef Py_ssize_t t, most = 0
         cdef Summand each
-        cdef vec bias
         for t in range(self.n_terms):
             each = self.summands[t]
             most = max(

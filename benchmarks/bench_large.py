@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import dask
@@ -121,7 +122,7 @@ def on_workers(predict):
         wait(labels := predict().persist())
         return labels
 
-    return Call(run, np.asarray)
+    return Call(run, lambda labels: labels.compute())
 
 
 def agree(ours, theirs):
@@ -132,16 +133,15 @@ def agree(ours, theirs):
 def scaling(report, names):
     """Each partition is drawn when it is needed, and the time includes drawing it."""
     rates = []
-    for millions, name in zip((2, *SCALES), (None, *names), strict=True):
+    for millions, name in zip(SCALES, names, strict=True):
         X, y = generated(millions * 10**6, SCALE_COLUMNS, SCALE_PARTITION, np.float32)
-        seconds, model = timed(
-            lambda X=X, y=y: fastnb.dask.fit(fastnb.GaussianNB(), X, y)
-        )
+        fit = partial(fastnb.dask.fit, fastnb.GaussianNB(), X, y)
+        (first, _), (second, model) = timed(fit), timed(fit)
         assert np.allclose(model.theta_, 0.5 + np.eye(N_CLASSES), atol=0.01)
-        if name:  # the first only warms the workers up
-            row = report.add(name)
-            rates.append(seconds / millions * 1e3)
-            row.seconds["fastnb"], row.figures["ns a row"] = seconds, rates[-1]
+        row = report.add(name)
+        row.seconds["fastnb"] = min(first, second)
+        rates.append(min(first, second) / millions * 1e3)
+        row.figures["ns a row"] = rates[-1]
     row.at_most("time a row, against 10M", rates[-1] / rates[0], 1.2)
 
 

@@ -31,11 +31,10 @@ UNIX_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
 
 # For `make sanitize`. Python's own flags define signed overflow, and turn asserts off.
 SANITIZE = os.environ.get("FASTNB_SANITIZE") == "1"
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow"] if SANITIZE else []
 if SANITIZE:
-    UNIX_FLAGS += [
-        *("-O1", "-g1", "-fno-wrapv", "-fstrict-overflow", "-UNDEBUG"),
-        *("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover"),
-    ]
+    UNIX_FLAGS += ["-O1", "-g1", "-fno-wrapv", "-fstrict-overflow", "-UNDEBUG"]
+    UNIX_FLAGS += [*SANITIZERS, "-fno-sanitize-recover"]
 
 # Links only with a runtime that has all we call: libgomp before GCC 9 does not.
 OPENMP_PROBE = """
@@ -60,10 +59,11 @@ class BuildKernels(build_ext):
                 *(["/O2"] if msvc else UNIX_FLAGS),
                 *levels.get(module, []),
             ]
+            extension.extra_link_args = [*SANITIZERS]
             if module == "jobs":  # the only module that starts threads
                 compile_flags, link_flags = self.openmp_flags(msvc)
                 extension.extra_compile_args += compile_flags
-                extension.extra_link_args = link_flags
+                extension.extra_link_args += link_flags
         self.parallel = self.parallel or os.cpu_count()
         super().build_extensions()
 

@@ -51,6 +51,8 @@ def encode_categories(
             cells = read_cells(column.name, column.values)
             column.holds, column.values = cells.holds, cells.values
             return encode_categories(column, dictionary, grow, n_threads)
+        if grow and hasattr(column.values, "__arrow_c_stream__"):
+            _check_encoding(column.name, dictionary)
     elif column.holds == MIXED:
         codes = _encode_cells(column.name, column.values, dictionary, grow)
     else:
@@ -60,6 +62,17 @@ def encode_categories(
     if column.picks is None:
         return codes
     return np.append(codes, np.int32(-1)).take(column.picks)
+
+
+def _check_encoding(name: Any, dictionary: Dictionary) -> None:
+    """Refuse categories that could never be shown or saved. Arrow does not check."""
+    if dictionary.to_arrays()[0].max(initial=0) > 127:
+        try:
+            dictionary.keys()
+        except UnicodeDecodeError as error:
+            raise ValueError(
+                f"Column {name!r} holds {error.object[:50]!r}, which is not UTF-8."
+            ) from None
 
 
 def check_spelling(

@@ -114,13 +114,18 @@ def read_series(name: Any, series: Any) -> Column:
 
 
 def _read_strings(name: Any, series: Any, declared: bool) -> Column:
-    first = series[0] if len(series) else None
+    # Counting pandas's gaps can be slow, and pyarrow crashes on a malformed cell.
+    native, is_arrow = series.to_native(), series.implementation.is_pyarrow()
+    first = series[0] if len(series) and not is_arrow else None
     if is_missing(first):
         if series.null_count() == len(series):
             return _empty(name, len(series))
-        first = series[int(series.is_null().to_numpy().argmin())] if declared else ""
+        if not declared or (is_arrow and "string" in str(native.type.value_type)):
+            first = ""
+        else:
+            first = series[int(series.is_null().to_numpy().argmin())]
     if isinstance(first, str):
-        return Column(name, STRINGS, series.to_native(), declared)
+        return Column(name, STRINGS, native, declared)
     column = _read_objects(name, series.to_list())  # an Arrow dictionary of numbers
     column.declared = True
     return column

@@ -161,6 +161,32 @@ def test_long_call_lets_other_threads_run_and_stops_on_ctrl_c(method, run_python
 
 
 @pytest.mark.once
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.skipif(not OPENMP, reason="needs OpenMP's clock")
+def test_ctrl_c_stops_a_call_that_costs_far_more_than_expected(run_python):
+    """Far from its data, each kernel density is summed rather than looked up."""
+    code = """
+        import signal, numpy as np, fastnb
+        X = np.random.default_rng(0).random((4000, 2))
+        model = fastnb.NaiveBayes(numeric="kde").fit(X, np.arange(4000) % 100)
+        model.predict(X[:1])
+        chances = []
+        def count(*_):
+            chances.append(1)
+            if len(chances) == 3:
+                raise KeyboardInterrupt
+        signal.signal(signal.SIGALRM, count)
+        signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
+        try:  # expected to take less than the time between two looks for signals
+            model.predict(np.broadcast_to(X[0] + 1e3, (10**6, 2)))
+        except KeyboardInterrupt:
+            print("stopped")
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    """
+    assert run_python(code) == "stopped"
+
+
+@pytest.mark.once
 def test_n_threads_can_change_after_fit(rng):
     X, y = counts(rng, 20_000)
     model = GaussianNB(n_threads=1).fit(X, y)

@@ -2,6 +2,7 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport prange, threadid
+from libc.math cimport INFINITY
 from libc.stdlib cimport free, malloc
 
 from fastnb._kernels.quota import cpu_quota
@@ -13,6 +14,7 @@ cdef extern from "machine.h" nogil:
     int cpu_level()
     void make_fork_safe()
     void forbid(const void* start, size_t n_bytes)
+    Py_ssize_t claim(Py_ssize_t* counter)
     int omp_get_max_threads()
     int omp_get_num_procs()
     double omp_get_wtime()
@@ -26,6 +28,13 @@ cdef enum:
     WORTH_RELEASING = 10_000
     WORTH_A_THREAD = 40_000
     BETWEEN_SIGNALS = 100_000_000
+
+
+cdef struct Wave:
+    # The tasks from ``next`` to ``last``. A thread stops early at the deadline.
+    Py_ssize_t next
+    Py_ssize_t last
+    double deadline
 
 
 CPU_LEVEL = cpu_level()
@@ -83,7 +92,9 @@ cdef class Job:
         a time, and a wave ends before the next begins.
         """
         cdef int thread, team = 1, problems = 0
-        cdef Py_ssize_t first = 0, last
+        cdef Wave tasks = Wave(0, 0, INFINITY)
+        # The cost may be far out, so a wave of our own choosing also ends by the clock.
+        cdef double patience = INFINITY if wave else 2e-9 * BETWEEN_SIGNALS
         if nanoseconds >= 2 * WORTH_A_THREAD and n_tasks > 1:
             team = count_threads(n_threads)
             team = <int>min(team, wave or n_tasks, nanoseconds / WORTH_A_THREAD)
@@ -103,56 +114,49 @@ cdef class Job:
         for thread in range(team):
             forbid(scratch + thread * stride + scratch_bytes, stride - scratch_bytes)
         try:
-            while first < n_tasks and not problems:
-                last = min(first + wave, n_tasks)
+            while tasks.next < n_tasks and not problems:
+                tasks.last = min(tasks.next + wave, n_tasks)
                 if nanoseconds < WORTH_RELEASING:
-                    problems = run_alone(self, first, last, scratch)
+                    problems = self.run_task(tasks.next, scratch)
+                    tasks.next += 1
                 else:
                     PyErr_CheckSignals()
                     with nogil:
+                        tasks.deadline = omp_get_wtime() + patience
                         if team == 1:
-                            problems = run_alone(self, first, last, scratch)
+                            problems = work(self, &tasks, scratch)
                         else:
-                            problems = run_team(
-                                self, first, last, scratch, stride, team
-                            )
-                first = last
+                            problems = run_team(self, &tasks, scratch, stride, team)
+                    tasks.next = min(tasks.next, tasks.last)
         finally:
             free(memory)
         return problems
 
 
-cdef int run_alone(
-    Job job, Py_ssize_t first, Py_ssize_t last, char* scratch
-) noexcept nogil:
-    cdef int problems = 0
-    while first < last and not problems:
-        problems = job.run_task(first, scratch)
-        first += 1
-    return problems
+cdef int work(Job job, Wave* tasks, char* scratch) noexcept nogil:
+    """Run tasks of the wave until it ends or one has a problem."""
+    cdef Py_ssize_t task
+    cdef int problems
+    while True:
+        task = claim(&tasks.next)
+        if task >= tasks.last:
+            return 0
+        problems = job.run_task(task, scratch)
+        if problems or omp_get_wtime() > tasks.deadline:
+            return problems
 
 
 cdef int run_team(
-    Job job,
-    Py_ssize_t first,
-    Py_ssize_t last,
-    char* scratch,
-    Py_ssize_t stride,
-    int team,
+    Job job, Wave* tasks, char* scratch, Py_ssize_t stride, int team
 ) noexcept nogil:
     cdef int found[MOST_THREADS]
     cdef int thread, problems = 0
-    cdef Py_ssize_t task
     cdef double busy[MOST_THREADS]
     cdef double began, start = omp_get_wtime(), alone = 0
-    for thread in range(team):
-        found[thread], busy[thread] = 0, 0
-    for task in prange(first, last, num_threads=team, schedule="dynamic"):
-        thread = threadid()
-        if not found[thread]:
-            began = omp_get_wtime()
-            found[thread] = job.run_task(task, scratch + thread * stride)
-            busy[thread] += omp_get_wtime() - began
+    for thread in prange(team, num_threads=team, schedule="static"):
+        began = omp_get_wtime()
+        found[thread] = work(job, tasks, scratch + thread * stride)
+        busy[thread] = omp_get_wtime() - began
     for thread in range(team):
         problems |= found[thread]
         alone += busy[thread]

@@ -40,6 +40,14 @@ static int cpu_level(void) { return 0; }
 #define omp_get_wtime() 0.0
 #endif
 
+/* Adds 1 to a counter that threads share, and returns what it was. */
+#ifdef _MSC_VER
+#include <intrin.h>
+#define claim(counter) _InterlockedExchangeAdd64(counter, 1)
+#else
+#define claim(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
+#endif
+
 #if !defined(_OPENMP)
 #define OPENMP_RUNTIME ""
 #elif defined(_LIBGOMP_OMP_LOCK_DEFINED)

@@ -5,7 +5,7 @@
 
 cdef enum:
     CHUNK_ENTRIES = 512
-    ENTRIES_PER_TASK = 1 << 22
+    ENTRIES_PER_TASK = 1 << 16
     ENTRIES_AHEAD = 24
     # Stops a job that needs each cell to come once, when it cannot tell that they do.
     UNORDERED = OUT_OF_RANGE
@@ -89,7 +89,7 @@ cdef class Scan(Job):
         """Say whether the pass was completed: not if the entries were unordered."""
         self.source, self.line, self.last_column = source, 0, -1
         cdef Py_ssize_t n_tasks = ceil_divide(source.n_values, ENTRIES_PER_TASK)
-        cdef int problems = self.run(n_tasks, 3.0 * source.n_values, 0, 1, 1)
+        cdef int problems = self.run(n_tasks, 3.0 * source.n_values, 0, 1)
         if problems & ~UNORDERED:
             report(problems & ~UNORDERED)
         return not problems

@@ -25,6 +25,10 @@ import numpy as np
 
 cnp.import_array()
 
+
+cdef extern from "bits.h" nogil:
+    void fetch(const void* address)
+
 cdef enum:
     # Rows in one read, in one task, and at least and at most in one parallel pass.
     BLOCK = 256
@@ -80,7 +84,13 @@ cdef class ObjectStrings(Strings):
 
     cdef int read(self, Py_ssize_t row, Py_ssize_t count, Text* texts) noexcept nogil:
         cdef Py_ssize_t at
+        cdef const char* later
         for at in range(count):
+            later = <const char*>self.items[min(row + at + 6, self.n_rows - 1)]
+            fetch(later)
+            if count == 1:  # a document, whose text is about to be read
+                fetch(later + 64)
+                fetch(later + 128)
             if is_str(self.items[row + at]):
                 texts[at] = text_of(self.items[row + at])
             else:

@@ -78,9 +78,11 @@ VECTOR vec from_bits(vec_bits b) { vec v; memcpy(&v, &b, sizeof v); return v; }
 #define BLEND(a, b, test, yes, no) _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, test), no, yes)
 #define if_greater(a, b, yes, no) BLEND(a, b, _CMP_GT_OQ, yes, no)
 #define if_equal(a, b, yes, no) BLEND(a, b, _CMP_EQ_OQ, yes, no)
+#define greater _mm512_max_pd
 #else
 VECTOR vec if_greater(vec a, vec b, vec yes, vec no) { return CHOOSE(a > b, yes, no); }
 VECTOR vec if_equal(vec a, vec b, vec yes, vec no) { return CHOOSE(a == b, yes, no); }
+VECTOR vec greater(vec a, vec b) { return CHOOSE(a > b, a, b); }
 #endif
 
 #endif

@@ -23,7 +23,7 @@ cdef bint find_best(Block block, Py_ssize_t n_classes, Best* best) noexcept nogi
             score = load(block.scores + k * block.stride + i * LANES)
             code = code + splat(1)
             winner = if_greater(score, highest, code, winner)
-            highest = if_greater(score, highest, score, highest)
+            highest = greater(score, highest)
             total = total + score
         highest = if_equal(total, total, highest, total)
         not_finite = not_finite + (highest - highest)

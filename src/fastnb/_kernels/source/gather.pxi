@@ -104,15 +104,15 @@ cdef void flush_sums(
     """Add the sums of LANES rows to the block, from ``row`` on, and clear them."""
     cdef vec lines[MOST_LANES]
     cdef Py_ssize_t group, pitch = round_up(n_classes, LANES)
-    cdef double* scores
+    cdef double* scores = block.scores + row
     cdef int k
     for group in range(pitch // LANES):
         load_transposed(sums + group * LANES, pitch, lines)
         for k in range(LANES):
             store(sums + k * pitch + group * LANES, splat(0))
             if group * LANES + k < n_classes:
-                scores = block.scores + (group * LANES + k) * block.stride + row
                 store(scores, load(scores) + lines[k])
+                scores += block.stride
 
 
 cdef class GatheringTerm(Term):

@@ -104,6 +104,7 @@ cdef struct Summand:
 
 
 @cython.final
+@cython.no_gc
 cdef class Scoring(Job):
     cdef Scorer scorer
     cdef Summand few[FEW_TERMS]
@@ -164,6 +165,9 @@ cdef class Scoring(Job):
         ``n_columns`` counts those of the widest dense view.
         """
         cdef Py_ssize_t rows = MOST_BLOCK_ROWS, row_bytes = self.n_classes * 8
+        if self.n_rows <= LANES:
+            self.block_rows = self.task_rows = LANES
+            return
         # Long blocks suit short rows, and columns that are read in runs. Short ones
         # keep the scores in the first cache, but dense rows fill a panel at least.
         cdef Py_ssize_t room = SLICE_BYTES // 2 if by_column else 16 << 10
@@ -175,7 +179,7 @@ cdef class Scoring(Job):
             rows //= 2
         while rows > MOST_LANES and rows * row_bytes > 4 * SLICE_BYTES:
             rows //= 2
-        self.block_rows = min(rows, round_up(max(self.n_rows, 1), LANES))
+        self.block_rows = min(rows, round_up(self.n_rows, LANES))
         cdef double per_task = min(<double>TASK_NANOSECONDS, self.nanoseconds / 16)
         self.task_rows = self.block_rows * <Py_ssize_t>(
             1 + per_task * self.n_rows / (self.nanoseconds + 1) / self.block_rows

@@ -114,7 +114,7 @@ cdef inline void keep_greater(
     cdef Py_ssize_t j
     for j in range(ceil_divide(count, LANES)):
         old, new = load(highest + j * LANES), load(values + j * LANES)
-        store(highest + j * LANES, if_greater(new, old, new, old))
+        store(highest + j * LANES, greater(new, old))
 
 
 def column_maxima(Rows rows not None, weights, n_threads, Py_ssize_t n_rows):

@@ -15,6 +15,7 @@ cdef extern from "vector.h" nogil:
     vec from_bits(vec_bits bits)
     vec if_greater(vec a, vec b, vec yes, vec no)
     vec if_equal(vec a, vec b, vec yes, vec no)
+    vec greater(vec a, vec b)  # b, if either is NaN
     vec evens(vec a, vec b)
     vec odds(vec a, vec b)
     void prefetch(const void* address)

@@ -21,10 +21,17 @@ cdef struct Text:
     bint padded
 
 
+cdef struct Extent:
+    # Of the lengths of a column's strings.
+    Py_ssize_t total
+    Py_ssize_t longest
+
+
 cdef class Strings:
     cdef readonly Py_ssize_t n_rows
 
     cdef int read(self, Py_ssize_t row, Py_ssize_t count, Text* texts) noexcept nogil
+    cdef int measure(self, Extent* extent) noexcept nogil
 
 
 cpdef Strings read_strings(column)

@@ -52,6 +52,25 @@ cdef class Strings:
         """Point ``texts`` at ``count`` rows in range; return 0 or MALFORMED."""
         return MALFORMED
 
+    cdef int measure(self, Extent* extent) noexcept nogil:
+        """Fill in ``extent``; return 0 or MALFORMED."""
+        cdef Text texts[256]
+        cdef Py_ssize_t at, count, row = 0
+        extent[0] = Extent(0, 0)
+        while row < self.n_rows:
+            count = min(self.n_rows - row, 256)
+            if self.read(row, count, texts):
+                return MALFORMED
+            for at in range(count):
+                extend(extent, texts[at].length)
+            row += count
+        return 0
+
+
+cdef inline void extend(Extent* extent, Py_ssize_t length) noexcept nogil:
+    extent.total += max(length, 0)
+    extent.longest = max(extent.longest, length)
+
 
 include "arrow_strings.pxi"
 
@@ -72,6 +91,8 @@ cdef class ObjectStrings(Strings):
     # A tuple, so that no other thread can take a string away.
     cdef tuple strings
     cdef PyObject** items
+    # Found while checking them, since each pass over the objects misses the cache.
+    cdef Extent extent
 
     def __init__(self, strings):
         self.strings = tuple(strings)
@@ -79,8 +100,14 @@ cdef class ObjectStrings(Strings):
         self.n_rows = len(self.strings)
         cdef Py_ssize_t row
         for row in range(self.n_rows):
-            if not is_str(self.items[row]):
+            if is_str(self.items[row]):
+                extend(&self.extent, str_length(self.items[row]))
+            else:
                 check_missing(<object>self.items[row], row)
+
+    cdef int measure(self, Extent* extent) noexcept nogil:
+        extent[0] = self.extent
+        return 0
 
     cdef int read(self, Py_ssize_t row, Py_ssize_t count, Text* texts) noexcept nogil:
         cdef Py_ssize_t at

@@ -34,6 +34,7 @@ from fastnb._kernels.dictionary cimport (
 from fastnb._kernels.jobs cimport MOST_THREADS, Job, count_threads, thread_number
 from fastnb._kernels.rows cimport MALFORMED, NO_MEMORY, Entries, Reading, Rows
 from fastnb._kernels.strings cimport (
+    Extent,
     Strings,
     Text,
     code_point_at,
@@ -63,7 +64,6 @@ cdef enum Analyzer:
 
 cdef enum:
     SPACE = 32
-    BLOCK = 256
     # Bytes after a text that may be read: a block of find_words, and a padded key.
     SLACK = 80
     # The longest document.
@@ -104,17 +104,11 @@ cdef class Documents:
         self.measure()
 
     cdef measure(self):
-        cdef Text texts[BLOCK]
-        cdef Py_ssize_t at, count, row = 0, size = OVERHEAD * self.n_rows
-        while row < self.strings.n_rows:
-            count = min(self.strings.n_rows - row, <Py_ssize_t>BLOCK)
-            raise_problems(self.strings.read(row, count, texts))
-            for at in range(count):
-                if texts[at].length > MOST_BYTES:
-                    raise ValueError("A document is over the limit of 1 GiB. Split it.")
-                size += texts[at].length + 1
-            row += count
-        self.size = size
+        cdef Extent extent
+        raise_problems(self.strings.measure(&extent))
+        if extent.longest > MOST_BYTES:
+            raise ValueError("A document is over the limit of 1 GiB. Split it.")
+        self.size = OVERHEAD * self.n_rows + self.strings.n_rows + extent.total
 
     cdef flatten(self, column):
         cdef list documents = list(column), tokens = []

@@ -67,7 +67,7 @@ LAYERS = [
     {"_kernels"},
     {"_inputs", "_config"},
     {"_distributions"},
-    {"_folds"},
+    {"_folds", "_tables"},
     {"_inspection", "_storage"},
     {"_estimators"},
     {"_workflows", "dask"},

@@ -14,8 +14,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fastnb._estimators.matrix_model import MatrixModel
-from fastnb._estimators.model import Model, check_lengths
-from fastnb._estimators.table_parameters import class_priors, refuse_unmergeable
+from fastnb._estimators.mergeable import refuse_unmergeable
+from fastnb._estimators.model import Model
+from fastnb._estimators.priors import class_priors
+from fastnb._inputs.labels import check_lengths
 
 __all__ = ["fit", "predict", "predict_proba"]
 

@@ -1,7 +1,7 @@
 """The distributions that a table's columns can have, and which column gets which.
 
 To add one, subclass ``Distribution`` and name it in ``DISTRIBUTIONS``. If moments are
-not enough for it, ``_estimators/table_fitting.py`` fills in the column's ``details``.
+not enough for it, ``_tables/fitting.py`` fills in the column's ``details``.
 ``_inspection/columns.py`` says how it is explained and shown.
 """
 

@@ -19,20 +19,20 @@ from fastnb._distributions.statistics import Array, Positions
 from fastnb._distributions.text import least_documents
 from fastnb._distributions.words import WordCounts, tokenizer_for
 from fastnb._estimators.fit import Fit
-from fastnb._estimators.model import check_lengths
-from fastnb._estimators.table_fitting import Fitting
 from fastnb._estimators.table_parameters import check_columns
-from fastnb._estimators.table_reading import TableReader
 from fastnb._estimators.text_parameters import tokenization_of
 from fastnb._folds.merging import training_statistics
 from fastnb._folds.splits import Split
 from fastnb._inputs.features import Features
+from fastnb._inputs.labels import check_lengths
 from fastnb._inputs.matrix import as_numbers, read_matrix
 from fastnb._inputs.subsets import read_once, take, take_rows
 from fastnb._inputs.tables import Table
 from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.text import Corpus, CorpusRows, Counter, Documents
+from fastnb._tables.fitting import Fitting
+from fastnb._tables.reading import TableReader
 
 
 class Training(NamedTuple):

@@ -11,13 +11,8 @@ from fastnb._distributions.priors import effective_log_prior, log_shares
 from fastnb._distributions.statistics import Array
 from fastnb._estimators.fit import Fit, FittedAttribute, replacement
 from fastnb._estimators.matrix_model import MatrixModel
-from fastnb._estimators.parameters import (
-    check_one_prior_each,
-    read_amount,
-    read_flag,
-    read_priors,
-    read_vector,
-)
+from fastnb._estimators.parameters import read_amount, read_flag, read_vector
+from fastnb._estimators.priors import check_one_prior_each, read_priors
 from fastnb._warn import warn
 
 _SMALLEST_ALPHA = 1e-10

@@ -12,12 +12,8 @@ from fastnb._distributions.priors import effective_log_prior
 from fastnb._distributions.statistics import Array
 from fastnb._estimators.fit import Fit, FittedAttribute, replacement
 from fastnb._estimators.matrix_model import MatrixModel
-from fastnb._estimators.parameters import (
-    check_one_prior_each,
-    checked_priors,
-    read_amount,
-    read_priors,
-)
+from fastnb._estimators.parameters import read_amount
+from fastnb._estimators.priors import check_one_prior_each, checked_priors, read_priors
 from fastnb._kernels import simd
 
 if TYPE_CHECKING:

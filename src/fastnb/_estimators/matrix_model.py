@@ -12,9 +12,9 @@ import numpy as np
 
 from fastnb._distributions.statistics import Array, BlockStatistics, Positions
 from fastnb._estimators.fit import Fit, FittedAttribute, read_only
-from fastnb._estimators.model import Model, check_lengths
+from fastnb._estimators.model import Model
 from fastnb._inputs.features import Features
-from fastnb._inputs.labels import encode_labels, recode_labels
+from fastnb._inputs.labels import check_lengths, encode_labels, recode_labels
 from fastnb._inputs.matrix import as_numbers, compact, read_matrix
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels import simd

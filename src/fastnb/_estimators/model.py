@@ -10,7 +10,7 @@ import numpy as np
 from fastnb._distributions.statistics import Array
 from fastnb._estimators.fit import Fit, FittedAttribute
 from fastnb._estimators.inspectable import Inspectable
-from fastnb._inputs.labels import encode_labels
+from fastnb._inputs.labels import check_lengths, encode_labels, unite_classes
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels import simd
 from fastnb._kernels.jobs import count_threads
@@ -310,21 +310,3 @@ def _same(first: Any, second: Any) -> bool:
         return np.array_equal(first, second)
     # A min_df of 1 is a count, and one of 1.0 a share.
     return first == second and isinstance(first, int) == isinstance(second, int)
-
-
-def check_lengths(n_rows: int, n_labels: int) -> None:
-    if n_rows != n_labels:
-        raise ValueError(
-            "Found input variables with inconsistent numbers of samples: "
-            f"{[n_rows, n_labels]}"
-        )
-
-
-def unite_classes(first: Array, second: Array) -> tuple[Array, Array, Array]:
-    """Return the sorted classes of both, and where the classes of each are in them."""
-    if isinstance(first[0], str) != isinstance(second[0], str):
-        raise ValueError(
-            f"Mix of label input types (string and number): {first} and {second}."
-        )
-    classes, at = np.unique(np.concatenate([first, second]), return_inverse=True)
-    return classes, at[: len(first)], at[len(first) :]

@@ -11,22 +11,17 @@ from fastnb._distributions import columnwise
 from fastnb._distributions.priors import effective_log_prior, log_shares
 from fastnb._distributions.statistics import Array
 from fastnb._estimators.fit import Fit, FittedAttribute, replacement
+from fastnb._estimators.mergeable import needs_mergeable, refuse_unmergeable
 from fastnb._estimators.model import JOINT, ONE_LABEL, Model
-from fastnb._estimators.parameters import checked_priors
+from fastnb._estimators.priors import check_priors_so_far, checked_priors, class_priors
 from fastnb._estimators.table_learning import learn
-from fastnb._estimators.table_parameters import (
-    check_priors_so_far,
-    class_priors,
-    needs_mergeable,
-    read_table_parameters,
-    refuse_unmergeable,
-)
-from fastnb._estimators.table_reading import TableReader, locate_problem, match_columns
+from fastnb._estimators.table_parameters import read_table_parameters
 from fastnb._inputs.progress import with_progress
 from fastnb._inputs.tables import is_stream, read_table
 from fastnb._kernels import simd
 from fastnb._kernels.problems import BadValuesError
 from fastnb._kernels.rows import Problem, Rows
+from fastnb._tables.reading import TableReader, locate_problem, match_columns
 
 if TYPE_CHECKING:
     from fastnb._inspection.description import Part

@@ -46,26 +46,3 @@ def read_vector(model: object, name: str) -> Array:
     if vector is None or vector.ndim != 1:
         raise InvalidParameterError.of(model, name, "a sequence of numbers")
     return vector
-
-
-def read_priors(model: object, name: str) -> Array | None:
-    """Return ``None``, or class priors of any sum above 0."""
-    if getattr(model, name) is None:
-        return None
-    return checked_priors(read_vector(model, name))
-
-
-def checked_priors(priors: Array) -> Array:
-    if (priors < 0).any():
-        raise ValueError("Priors must be non-negative.")
-    if not 0 < priors.sum() < math.inf:
-        raise ValueError("Priors must be finite, and not all zero.")
-    return priors
-
-
-def check_one_prior_each(priors: Array | None, classes: Array) -> None:
-    if priors is not None and len(priors) != len(classes):
-        raise ValueError(
-            "Number of priors must match number of classes: there are "
-            f"{len(priors)} priors for {len(classes)} classes."
-        )

@@ -8,13 +8,13 @@ import numpy as np
 
 from fastnb._distributions.statistics import Array
 from fastnb._estimators.fit import Fit
-from fastnb._estimators.model import check_lengths, unite_classes
-from fastnb._estimators.table_fitting import Fitting
-from fastnb._estimators.table_parameters import check_columns, check_priors_so_far
-from fastnb._estimators.table_reading import match_columns
-from fastnb._inputs.labels import encode_labels
+from fastnb._estimators.priors import check_priors_so_far
+from fastnb._estimators.table_parameters import check_columns
+from fastnb._inputs.labels import check_lengths, encode_labels, unite_classes
 from fastnb._inputs.tables import Table, read_table
 from fastnb._inputs.weights import read_weights
+from fastnb._tables.fitting import Fitting
+from fastnb._tables.reading import match_columns
 
 
 def learn(

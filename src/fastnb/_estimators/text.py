@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,44 +12,32 @@ from fastnb._distributions.multinomial import Multinomial, complement_bias
 from fastnb._distributions.priors import effective_log_prior, log_shares
 from fastnb._distributions.statistics import Array
 from fastnb._distributions.text import MODELS, TextEvidence, common_words
-from fastnb._distributions.words import WordCounts
 from fastnb._estimators.fit import Fit, FittedAttribute
-from fastnb._estimators.model import ONE_LABEL, Model, check_lengths, unite_classes
+from fastnb._estimators.mergeable import needs_mergeable, refuse_unmergeable
+from fastnb._estimators.model import ONE_LABEL, Model
 from fastnb._estimators.parameters import read_amount, read_flag
-from fastnb._estimators.table_parameters import (
-    class_priors,
-    needs_mergeable,
-    read_class_priors,
-    refuse_unmergeable,
-)
+from fastnb._estimators.priors import class_priors, read_class_priors
+from fastnb._estimators.text_learning import learn, learn_more, read_batches
 from fastnb._estimators.text_parameters import (
-    TOKEN_SETTINGS,
+    SMOOTHING_SETTINGS,
     read_choice,
     read_min_df,
     read_ngram_range,
     read_stop_words,
-    tokenization_of,
 )
 from fastnb._inputs.documents import (
-    BATCH_CHARACTERS,
     is_stream,
     read_documents,
-    read_labelled_stream,
     read_stream,
 )
 from fastnb._inputs.labels import encode_labels
-from fastnb._inputs.progress import with_progress
-from fastnb._inputs.weights import read_weights
 from fastnb._kernels import simd
 from fastnb._kernels.text import ANALYZERS
 from fastnb._warn import warn
 
 if TYPE_CHECKING:
-    from fastnb._inputs.documents import Batch
     from fastnb._inspection.description import Part
     from fastnb._kernels.rows import Rows
-
-_SMOOTHING_SETTINGS = "alpha", "model", "min_df"
 
 
 class TextNB(Model):
@@ -178,8 +165,8 @@ class TextNB(Model):
         settings = self._settings()
         if is_stream(X):
             refuse_unmergeable(settings, "Fitting on a stream")
-        batches = self._batches(X, y, sample_weight)
-        fit = self._learn(batches, None, settings)
+        batches = read_batches(X, y, sample_weight, self.n_threads)
+        fit = learn(batches, None, settings, self.n_threads)
         if settings["calibrate"]:
             from fastnb._estimators.tuning import tuned_on_text
 
@@ -218,99 +205,16 @@ class TextNB(Model):
         settings, old = self._settings(), self._fit
         if classes is not None:
             classes = encode_labels(classes, self.n_threads)[0]
-        batches = self._batches(X, y, sample_weight)
+        batches = read_batches(X, y, sample_weight, self.n_threads)
         if old is None:
-            return self._adopt(self._learn(batches, classes, settings))
-        if old.settings["calibrate"]:
-            refuse_unmergeable(old.settings, "partial_fit")
-        if tokenization_of(settings) != old.statistics.tokenization:
-            names = [*TOKEN_SETTINGS, "model"]
-            name = next(n for n in names if settings[n] != old.settings[n])
-            raise ValueError(
-                f"{name} has changed since the model was fitted, so its counts no "
-                "longer apply. Call fit to start afresh."
-            )
-        if isinstance(batches, list) and self._update(
-            old, batches[0], classes, settings
-        ):
-            return self
-        new = self._learn(batches, classes, settings)
-        united, at, new_at = unite_classes(self.classes_, new.classes)
-        statistics = old.statistics.spread(at, len(united))
-        statistics = statistics.plus(new.statistics.spread(new_at, len(united)))
-        return self._adopt(Fit(united, statistics, settings))
-
-    def _batches(self, X: Any, y: Any, sample_weight: Any) -> Iterable[Batch]:
-        """Return a list of one batch, or an iterator for a stream."""
-        if is_stream(X):
-            batches = read_labelled_stream(X, y, sample_weight, self.n_threads)
-            return with_progress(batches, lambda batch: batch[0].n_rows, "documents")
-        documents = read_documents(X)
-        classes, codes = encode_labels(list(y) if is_stream(y) else y, self.n_threads)
-        check_lengths(documents.n_rows, len(codes))
-        weights = read_weights(sample_weight, len(codes))
-        return [(documents, classes, codes, weights)] if len(codes) else iter(())
-
-    def _learn(
-        self, batches: Iterable[Batch], classes: Array | None, settings: dict[str, Any]
-    ) -> Fit:
-        """Return the fit of these batches alone."""
-        statistics = None
-        for documents, found, codes, weights in batches:
-            if statistics is None:
-                classes = found if classes is None or not len(classes) else classes
-                statistics = WordCounts.empty(len(classes), tokenization_of(settings))
-            if classes is not None and found is not classes:
-                classes, at, found_at = unite_classes(classes, found)
-                codes = found_at.astype(np.int32)[codes]
-                if len(classes) > len(at):
-                    statistics = statistics.spread(at, len(classes))
-            statistics.learn(documents, codes, weights, self.n_threads)
-        if classes is None or statistics is None:
-            raise ValueError("Found 0 documents, while a minimum of 1 is required.")
-        if not statistics.n_documents:
-            raise ValueError(
-                "Sample weights must contain at least one non-zero number."
-            )
-        return Fit(classes, statistics, settings)
-
-    def _update(
-        self, old: Fit, batch: Batch, declared: Array | None, settings: dict[str, Any]
-    ) -> bool:
-        """Learn in place, if the batch is small and brings no new class."""
-        documents, found, codes, weights = batch
-        if documents.size > BATCH_CHARACTERS or old.assigned:
-            return False
-        places = old.derive("places", _class_places)
-        at = [places.get(label) for label in found.tolist()]
-        if None in at or not (
-            declared is None or places.keys() >= {*declared.tolist()}
-        ):
-            return False
-        new = Fit(old.classes, old.statistics, settings)
-        self._check_settings(new)
-        codes = np.array(at, np.int32)[codes]
-        evidence = old.derived.get("evidence")
-        update = old.statistics.update(documents, codes, weights, self.n_threads)
-        self._fit = new
-        new.derived["places"] = places
-        if (
-            evidence is not None
-            and update is not None
-            and all(
-                settings[name] == old.settings[name] for name in _SMOOTHING_SETTINGS
-            )
-        ):
-            with suppress(MemoryError):  # the update is made; this can be built later
-                if evidence.refresh(update, self.n_threads):
-                    new.derived["evidence"] = evidence
-        return True
+            return self._adopt(learn(batches, classes, settings, self.n_threads))
+        return self._adopt(learn_more(old, batches, classes, settings, self.n_threads))
 
     def _evidence(self, fit: Fit) -> TextEvidence:
         return fit.derived.get("evidence") or fit.derive("evidence", self._smooth)
 
     def _smooth(self, fit: Fit) -> TextEvidence:
-        alpha, model, min_df = (fit.settings[name] for name in _SMOOTHING_SETTINGS)
+        alpha, model, min_df = (fit.settings[name] for name in SMOOTHING_SETTINGS)
         return TextEvidence(fit.statistics, alpha, model, min_df, self.n_threads)
 
     def _build_scorer(self, fit: Fit) -> simd.Scorer:
@@ -409,10 +313,6 @@ class TextNB(Model):
         tags.input_tags.string = True
         tags.input_tags.two_d_array = False
         return tags
-
-
-def _class_places(fit: Fit) -> dict[Any, int]:
-    return {label: code for code, label in enumerate(fit.classes.tolist())}
 
 
 def _sort_words(fit: Fit) -> tuple[list[str], Array]:

@@ -10,6 +10,7 @@ from fastnb._distributions.words import Tokenization
 from fastnb._estimators.parameters import InvalidParameterError
 
 TOKEN_SETTINGS = "analyzer", "ngram_range", "lowercase", "strip_accents", "stop_words"
+SMOOTHING_SETTINGS = "alpha", "model", "min_df"
 
 
 def read_choice(model: object, name: str, choices: tuple[str | None, ...]) -> Any:

@@ -14,7 +14,6 @@ from fastnb._distributions.statistics import Array
 from fastnb._estimators.datasets import Dataset, TableDataset, TextDataset, Training
 from fastnb._estimators.fit import Fit
 from fastnb._estimators.table_learning import split_target
-from fastnb._estimators.table_reading import TableReader
 from fastnb._folds.splits import Split, stratified
 from fastnb._folds.weighing import HeldOut
 from fastnb._inputs.subsets import sample_rows, take_rows
@@ -22,6 +21,7 @@ from fastnb._inputs.tables import read_table
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels import simd
 from fastnb._kernels.text import Documents
+from fastnb._tables.reading import TableReader
 
 N_FOLDS = 3
 # Time and memory are bounded by sampling: the rows that train, and those scored.

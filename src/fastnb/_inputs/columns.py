@@ -49,13 +49,6 @@ class Column:
             return self.values
         return np.append(self.values, np.nan).take(self.picks)
 
-    def strings(self) -> Any:
-        """Return an empty or text column as ``read_strings`` takes it."""
-        values = [None] * len(self.values) if self.holds == EMPTY else self.values
-        if self.picks is None:
-            return values
-        return np.array([*values, None], object).take(self.picks)
-
 
 def read_column(name: Any, values: Any) -> Column:
     """Read an array, a list, or any series that narwhals knows."""

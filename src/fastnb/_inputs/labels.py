@@ -52,6 +52,26 @@ def recode_labels(
     return codes
 
 
+def check_lengths(n_rows: int, n_labels: int) -> None:
+    if n_rows != n_labels:
+        raise ValueError(
+            "Found input variables with inconsistent numbers of samples: "
+            f"{[n_rows, n_labels]}"
+        )
+
+
+def unite_classes(
+    first: NDArray[Any], second: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Return the sorted classes of both, and where the classes of each are in them."""
+    if isinstance(first[0], str) != isinstance(second[0], str):
+        raise ValueError(
+            f"Mix of label input types (string and number): {first} and {second}."
+        )
+    classes, at = np.unique(np.concatenate([first, second]), return_inverse=True)
+    return classes, at[: len(first)], at[len(first) :]
+
+
 def _encode_container(y: Any, n_threads: int | None) -> Encoded | None:
     """Encode what would be slow to turn into an array; None for anything else."""
     if isinstance(y, list | tuple):

@@ -15,14 +15,14 @@ from fastnb._estimators.datasets import (
     TableDataset,
     TextDataset,
 )
-from fastnb._estimators.model import PROBA, Model, check_lengths
+from fastnb._estimators.model import PROBA, Model
 from fastnb._estimators.naive_bayes import NaiveBayes
 from fastnb._estimators.table_learning import split_target
 from fastnb._estimators.text import TextNB
 from fastnb._estimators.tuning import tuned_on_rows
 from fastnb._folds.splits import Split
 from fastnb._inputs import documents, tables
-from fastnb._inputs.labels import encode_labels
+from fastnb._inputs.labels import check_lengths, encode_labels
 from fastnb._inputs.progress import with_progress
 from fastnb._inspection.scores import Scores
 from fastnb._kernels.problems import BadValuesError

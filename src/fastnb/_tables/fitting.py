@@ -16,7 +16,6 @@ from fastnb._distributions.levels import Levels, check_size
 from fastnb._distributions.statistics import Array
 from fastnb._distributions.table import TableStatistics, wrong_type
 from fastnb._distributions.words import WordCounts
-from fastnb._estimators.table_reading import documents_in, locate_problem
 from fastnb._inputs.categories import encode_categories, misread_numbers
 from fastnb._inputs.columns import (
     BOOLEANS,
@@ -32,6 +31,7 @@ from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.problems import BadValuesError
 from fastnb._kernels.rows import Problem
+from fastnb._tables.reading import documents_in, locate_problem
 from fastnb._warn import warn
 
 

@@ -1,4 +1,4 @@
-"""Random jobs for the five classes: every method, size, dtype, layout and label."""
+"""Random jobs for every model: each method, size, dtype, layout and label."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,15 @@ import polars as pl
 from scipy import sparse
 
 MODELS = ["Gaussian", "Multinomial", "Complement", "Bernoulli", "Categorical"]
+MODELS += ["NaiveBayes", "Text"]
 METHODS = [
     *("fit", "fit", "partial_fit", "fit+predict", "predict", "predict_proba"),
-    *("predict_log_proba", "predict_joint_log_proba", "score"),
+    *("predict_log_proba", "predict_joint_log_proba", "score", "predict_one"),
 ]
 DTYPES = ["float64", "float64", "float32", "int64", "uint8", "bool"]
 DENSE = ["C", "C", "F", "strided", "pandas", "polars"]
 SPARSE = ["csr", "csr", "csc", "coo"]
+DOCUMENTS = ["list", "pandas", "polars"]
 LABELS = ["int", "int", "str", "object"]
 BALANCES = ["balanced", "skewed", "sorted"]
 MOST_SECONDS = 0.6  # roughly, for scikit-learn to fit and predict
@@ -47,8 +49,12 @@ class Case:
             return round(np.exp(rng.uniform(np.log(least), np.log(most))))
 
         model, method = pick(MODELS), pick(METHODS)
-        dense_only = model in ("Gaussian", "Categorical")
+        dense_only = model in ("Gaussian", "Categorical", "NaiveBayes")
         layout = pick(DENSE if dense_only else DENSE + SPARSE)
+        if model == "Text":
+            layout = pick(DOCUMENTS)
+        elif method == "predict_one":
+            layout = "C"
         while True:
             n_features = size(1, 100_000)
             case = cls(
@@ -57,7 +63,7 @@ class Case:
                 size(1, 10_000_000),
                 n_features,
                 size(2, pick([20, 5000])),
-                pick(DTYPES),
+                "words" if model == "Text" else pick(DTYPES),
                 layout,
                 pick(LABELS),
                 pick(BALANCES),
@@ -69,13 +75,20 @@ class Case:
             if case.rough_seconds() < MOST_SECONDS:
                 return case
 
+    @property
+    def is_sparse(self):
+        return self.layout in SPARSE or self.model == "Text"
+
     def rough_seconds(self):
         n_rows = max(self.n_rows, 2 * self.n_classes)
-        width = self.row_entries if self.layout in SPARSE else self.n_features
+        width = self.row_entries if self.is_sparse else self.n_features
         cells, table = n_rows * width, self.n_features * self.n_classes
-        per_class = {"Gaussian": 2, "Categorical": 2}.get(self.model, 0.05)
+        slow = self.model in ("Gaussian", "Categorical", "NaiveBayes")
+        per_cell = (1000 if self.model == "Text" else 8) + self.n_classes * (
+            2 if slow else 0.05
+        )
         nanoseconds = (
-            cells * (8 + per_class * self.n_classes)
+            cells * per_cell
             + n_rows * (10 * self.n_classes + (30 if self.labels == "int" else 500))
             + table * (10_000 if self.model == "Categorical" else 30)
             + self.n_features * 20_000 * (self.layout in ("pandas", "polars"))
@@ -83,7 +96,7 @@ class Case:
         return nanoseconds / 1e9
 
     def __str__(self):
-        layout = self.layout + f"/{self.row_entries}" * (self.layout in SPARSE)
+        layout = self.layout + f"/{self.row_entries}" * self.is_sparse
         return (
             f"{self.model}.{self.method} {self.n_rows:,} × {self.n_features:,} × "
             f"{self.n_classes:,} {self.dtype} {layout} {self.labels} {self.balance}"
@@ -104,7 +117,16 @@ class Case:
         weights = rng.uniform(0.5, 2, n_rows) if self.weighted else None
         return self.matrix(rng, n_rows), names[codes], weights
 
+    def documents(self, rng, n_rows):
+        words = rng.integers(0, self.n_features, (n_rows, self.row_entries)).tolist()
+        texts = [" ".join(f"w{word:x}" for word in row) for row in words]
+        return {"list": list, "pandas": pd.Series, "polars": pl.Series}[self.layout](
+            texts
+        )
+
     def matrix(self, rng, n_rows):
+        if self.model == "Text":
+            return self.documents(rng, n_rows)
         if self.layout in SPARSE:
             shape, span = (
                 (n_rows, self.row_entries),

@@ -262,3 +262,23 @@ def test_masked_cells_are_missing(rng):
     )
     fitted = NaiveBayes().fit(X, y)
     assert fitted.predict_proba_one(np.ma.masked_all(3)) == {0: 0.5, 1: 0.5}
+
+
+@pytest.mark.parametrize("n_rows", [50, 700, 20_000])
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+def test_frames_of_plain_numbers_match_their_columns(library, n_rows, rng):
+    y = rng.integers(0, 3, n_rows)
+    columns = {
+        "real": np.where(rng.random(n_rows) < 0.1, np.nan, rng.normal(y)),
+        "flag": rng.random(n_rows) < (y + 1) / 4,
+        "small": rng.integers(0, 5 + y).astype(np.uint8),
+        "one-hot": rng.integers(0, 2, n_rows),
+        "single": rng.normal(y).astype(np.float32),
+    }
+    expected = NaiveBayes().fit(columns, y)
+    model = NaiveBayes().fit(library(columns), y)
+    assert model.distributions_ == expected.distributions_
+    reordered = library({"extra": y, **dict(reversed(columns.items()))})
+    np.testing.assert_allclose(
+        model.predict_proba(reordered), expected.predict_proba(columns), atol=1e-12
+    )

@@ -49,8 +49,12 @@ class Distribution:
 
     def moments(self) -> tuple[Moments, Moments]:
         """Return the moments by class, and the pooled ones that fill its gaps."""
-        own = self.statistics.moments.take(Positions(None, self.columns))
+        own = self.statistics.moments
+        if len(self.columns) < len(self.statistics.names):
+            own = own.take(Positions(None, self.columns))
         pooled = own.pooled()
+        if own.cells[:, WEIGHT].all():
+            return own, pooled
         cells = np.where(own.cells[:, [WEIGHT]] > 0, own.cells, pooled.cells)
         return Moments(own.class_count, cells), pooled
 
@@ -64,13 +68,17 @@ class Gaussian(Distribution):
         """Return (classes, columns) arrays. Only a constant column has variance 0."""
         own, pooled = self.moments()
         mean, variance = self._corrected(own)
-        share = self._corrected(pooled)[1] / (own.cells[:, WEIGHT] + 1)
-        return mean, np.where(variance > 0, variance, share)
+        if not variance.all():
+            share = self._corrected(pooled)[1] / (own.cells[:, WEIGHT] + 1)
+            np.copyto(variance, share, where=variance == 0)
+        return mean, variance
 
     def _corrected(self, moments: Moments) -> tuple[Array, Array]:
         mean, variance = moments.mean_and_variance()
         n, ddof = moments.cells[:, WEIGHT], self.settings["ddof"]
-        return mean, variance * np.divide(n, n - ddof, np.ones(n.shape), where=n > ddof)
+        if ddof:
+            variance *= np.divide(n, n - ddof, np.ones(n.shape), where=n > ddof)
+        return mean, variance
 
 
 class Poisson(Distribution):

@@ -17,7 +17,7 @@ from fastnb._distributions.statistics import (
 from fastnb._kernels import simd
 from fastnb._kernels.rows import Rows
 
-WEIGHT, CENTRE, LINEAR, SQUARE = range(4)
+WEIGHT, SQUARE = 0, 3  # among the planes of Moments.cells
 
 
 @dataclass(eq=False)
@@ -95,10 +95,7 @@ class Moments:
 
     def mean_and_variance(self) -> tuple[Array, Array]:
         """Return two (classes, columns) arrays, with 0 where there are no values."""
-        weight, centre, linear, square = self.cells.transpose(1, 0, 2)
-        weight = np.where(weight > 0, weight, 1.0)
-        offset = linear / weight
-        return centre + offset, np.maximum(square / weight - offset * offset, 0)
+        return simd.describe_moments(self.cells)
 
 
 @dataclass(eq=False)
@@ -162,8 +159,8 @@ def quadratic_term(
     """
     ignored = variance <= 0
     variance = np.maximum(variance, np.finfo(float).tiny)
-    weights = -0.5 / variance
     constants = simd.tabulate(variance, n_threads, log=True, scale=-0.5)
+    weights = np.divide(-0.5, variance, out=variance)
     constants -= 0.5 * np.log(2 * np.pi)
     if ignored.any():
         weights[ignored] = constants[ignored.T] = 0

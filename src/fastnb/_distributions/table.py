@@ -61,9 +61,10 @@ class TableStatistics:
             holds = list(
                 map(self._joined, range(len(holds)), other.holds, other.details)
             )
+        detailed = any(self.details) or any(other.details)
         pairs = [
             (j, self.details[j], theirs)
-            for j, theirs in enumerate(other.details)
+            for j, theirs in enumerate(other.details if detailed else ())
             if theirs or self.details[j]
         ]
         for j, mine, theirs in pairs:

@@ -319,6 +319,8 @@ class NaiveBayes(Model):
         self, X: Any, output: int, scorer: simd.Scorer, reader: TableReader
     ) -> Any:
         table = match_columns(X, reader.statistics)
+        if views := reader.whole_views(table):
+            return scorer.run(views, output, self.n_threads)
         for rows, batch in table.batches():
             part = scorer.run(
                 reader.views(batch, self.n_threads), output, self.n_threads

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 # Below both, one copy of a frame costs less than asking it for each column.
 _SHORT_FRAME_ROWS = 8192
 _SMALL_FRAME_CELLS = 2**22
+# Below this, even a copy as objects does.
+_TINY_FRAME_CELLS = 2000
 
 
 def read_matrix(X: Any) -> tuple[Rows, list[Any] | None]:
@@ -118,9 +120,8 @@ def _read_other(X: Any) -> tuple[Rows, list[Any] | None]:
         return _read_pandas(X), X.columns.tolist()
     if polars and isinstance(X, polars.DataFrame):
         wide = X.width > 100 and X.height < 1000
-        return _read_array(X.to_numpy()) if wide else _read_columns(
-            X.get_columns()
-        ), X.columns
+        rows = _read_array(X.to_numpy()) if wide else _read_columns(X.get_columns())
+        return rows, X.columns
     import narwhals.stable.v2 as nw
 
     frame = nw.from_native(X, eager_only=True, pass_through=True)
@@ -135,11 +136,16 @@ def _read_columns(columns: Iterable[Any]) -> Rows:
 
 def _read_pandas(frame: Any) -> Rows:
     n_rows, n_columns = frame.shape
-    if n_rows < _SHORT_FRAME_ROWS and n_rows * n_columns < _SMALL_FRAME_CELLS:
+    if n_rows * n_columns < _TINY_FRAME_CELLS:
         return _read_array(frame.to_numpy())
     head = frame.iloc[:1]
-    if np.may_share_memory(head.to_numpy(), head.to_numpy()):  # one block: no copy
-        return _read_array(frame.to_numpy())
-    if n_columns and all(getattr(d, "fill_value", None) == 0 for d in frame.dtypes):
+    first = head.to_numpy()
+    short = n_rows < _SHORT_FRAME_ROWS and n_rows * n_columns < _SMALL_FRAME_CELLS
+    if first.dtype != object and (short or np.may_share_memory(first, head.to_numpy())):
+        return _read_array(frame.to_numpy())  # a small copy, or none of a single block
+    dtypes = set(frame.dtypes)
+    if all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes) and not short:
         return _read_sparse(frame.sparse.to_coo())
+    if short and all(isinstance(d, np.dtype) and d.kind in "fiub" for d in dtypes):
+        return _read_array(frame.to_numpy(np.float64))  # booleans beside numbers
     return _read_columns(column for _, column in frame.items())

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastnb._inputs.columns import Column, read_column, read_series
+from fastnb._inputs.matrix import read_matrix
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -20,22 +21,20 @@ if TYPE_CHECKING:
 # than repay the Python work for each column.
 BATCH_CELLS = 1 << 23
 FEWEST_BATCH_ROWS = 1 << 16
-SHORT_FRAME_ROWS = 1 << 14
 WHOLE = slice(None)
-POLARS_KINDS = {
-    "Boolean": "b",
-    "Float32": "f",
-    "Float64": "f",
-    "Int32": "i",
-    "Int64": "i",
+POLARS_KINDS = {"Boolean": "b", "Float32": "f", "Float64": "f"} | {
+    f"{sign}Int{bits}": "i" for sign in ("", "U") for bits in (8, 16, 32, 64)
 }
 
 
 class Stack(NamedTuple):
-    """Columns of numbers as one array, and whether each held booleans."""
+    """Columns of numbers as one array or frame, and whether each holds booleans."""
 
-    matrix: NDArray[Any]
+    source: Any
     booleans: list[bool]
+
+    def view(self) -> Any:
+        return read_matrix(self.source)[0]
 
 
 @dataclass(slots=True)
@@ -49,7 +48,7 @@ class Table:
     read: Callable[[Any, Any], Column] = read_column
     # An array's columns have positions for names.
     named: bool = True
-    # From names to those columns at once, if they are real numbers and it is cheap.
+    # From names to those columns at once, if they are all real numbers.
     stack: Callable[[Sequence[Any]], Stack | None] = lambda names: None
 
     def column(self, name: Any) -> Column:
@@ -87,7 +86,7 @@ class Table:
     def matrix(self) -> NDArray[Any] | None:
         """The array that the table is, if it is one of real numbers."""
         stack = None if self.named else self.stacked()
-        return stack.matrix if stack else None
+        return stack.source if stack and isinstance(stack.source, np.ndarray) else None
 
     def stacked(self) -> Stack | None:
         return self.stack(self.names)
@@ -103,15 +102,11 @@ class Table:
             yield rows, self._part(rows)
 
     def _part(self, rows: slice) -> Table:
-        def stack(names: Sequence[Any]) -> Stack | None:
-            whole = self.stack(names)
-            return whole and Stack(whole.matrix[rows], whole.booleans)
-
         return replace(
             self,
             n_rows=rows.stop - rows.start,
             fetch=lambda name, _: self.fetch(name, rows),
-            stack=stack,
+            stack=lambda names: None,
         )
 
 
@@ -187,9 +182,7 @@ def _read_frame(data: Any) -> Table:
 
 
 def _stack_frame(frame: Any, names: Sequence[Any]) -> Stack | None:
-    """Copy a short frame of numbers, which is quicker than reading each column."""
-    if len(frame) > SHORT_FRAME_ROWS or len(frame) * len(names) > BATCH_CELLS // 2:
-        return None
+    """Return a frame of plain numbers whole, which saves Python work on each column."""
     native, whole = frame.to_native(), names == frame.columns
     kinds: dict[Any, str]
     if frame.implementation.is_pandas():
@@ -203,14 +196,9 @@ def _stack_frame(frame: Any, names: Sequence[Any]) -> Stack | None:
     else:
         return None
     found = [kinds.get(dtypes[name], "O") for name in names]
-    if not set(found) <= set("biuf"):
+    if not found or not len(frame) or not set(found) <= set("biuf"):
         return None
-    native = native if whole else native[list(names)]
-    if frame.implementation.is_pandas():
-        matrix = native.to_numpy(np.float64)
-    else:
-        matrix = (native.cast(float) if "b" in found else native).to_numpy()
-    return Stack(matrix, [kind == "b" for kind in found])
+    return Stack(native if whole else native[list(names)], [k == "b" for k in found])
 
 
 def _read_columns(columns: Mapping[Any, Any]) -> Table:

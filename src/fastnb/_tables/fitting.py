@@ -83,12 +83,12 @@ class Fitting:
         return total
 
     def _summarise_stack(self, table: Table, stack: Stack) -> TableStatistics:
-        moments, non_binary = self._moments(simd.Dense(stack.matrix))
-        filled = (moments.cells[:, WEIGHT].sum(axis=0) > 0).tolist()
-        holds = [
-            (BOOLEANS if boolean else NUMBERS) if has_values else EMPTY
-            for boolean, has_values in zip(stack.booleans, filled, strict=True)
-        ]
+        moments, non_binary = self._moments(stack.view())
+        holds = [NUMBERS] * len(table.names)
+        if True in stack.booleans:
+            holds = [BOOLEANS if boolean else NUMBERS for boolean in stack.booleans]
+        for j in np.flatnonzero(~moments.cells[:, WEIGHT].any(axis=0)).tolist():
+            holds[j] = EMPTY
         names, details = list(table.names), [None] * len(holds)
         return TableStatistics(names, table.named, holds, moments, non_binary, details)
 
@@ -165,7 +165,7 @@ class Fitting:
     def _check_counts(self, table: Table, statistics: TableStatistics) -> None:
         chosen = columnwise.choose(statistics, self.settings)
         counts = [n for n, c in zip(table.names, chosen, strict=True) if c == "poisson"]
-        if (stack := table.stacked()) and not np.fmin.reduce(stack.matrix, None) < 0:
+        if table.matrix is not None and not np.fmin.reduce(table.matrix, None) < 0:
             return
         if any(np.fmin.reduce(table.column(name).numbers()) < 0 for name in counts):
             raise locate_problem(BadValuesError(Problem.NEGATIVE), table, counts)

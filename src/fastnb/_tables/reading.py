@@ -83,11 +83,15 @@ class TableReader:
             f"shape {np.shape(x)}. For a table, use predict."
         )
 
+    def whole_views(self, table: Table) -> tuple[Rows, ...] | None:
+        """Read a table of plain numbers, which needs no batches; else return None."""
+        if self.width and table.n_rows and (stack := table.stacked()):
+            return select_columns(stack.view(), self.selections)
+        return None
+
     def views(self, table: Table, n_threads: int | None) -> tuple[Rows, ...]:
         """Read a table that ``match_columns`` gave."""
-        if self.width and (stack := table.stacked()):
-            return select_columns(Dense(stack.matrix), self.selections)
-        return tuple(
+        return self.whole_views(table) or tuple(
             view
             for group in self.groups
             for view in self.views_of(group, table, n_threads)

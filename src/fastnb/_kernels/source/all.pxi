@@ -66,6 +66,7 @@ include "levels.pxi"
 include "accumulator.pxi"
 include "sums.pxi"
 include "moments.pxi"
+include "moment_arrays.pxi"
 include "tallies.pxi"
 
 # Smooth

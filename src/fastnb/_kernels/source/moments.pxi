@@ -247,30 +247,3 @@ def sum_moments(
         N_PLANES * job.plane, 4 if rows.sparse else 0.3, n_threads
     )
     return totals, cells.reshape(n_classes, N_PLANES, job.plane)[..., :rows.n_columns]
-
-
-cdef cnp.ndarray padded_moments(cells):
-    n_classes, _, n_columns = cells.shape
-    padded = np.zeros((n_classes, N_PLANES, round_up(n_columns, MOST_LANES)))
-    padded[..., :n_columns] = cells
-    return padded
-
-
-def merge_moments(first, second):
-    """Return the moments of two arrays of one shape together, class by class."""
-    if first.shape != second.shape:
-        raise ValueError("Moments of different shapes cannot be merged.")
-    cdef cnp.ndarray cells = padded_moments(first), other = padded_moments(second)
-    cdef Py_ssize_t code, plane = cells.shape[2], size = N_PLANES * plane
-    for code in range(cells.shape[0]):
-        merge_cells(doubles(cells) + code * size, doubles(other) + code * size, plane)
-    return cells[..., :first.shape[2]]
-
-
-def pool_moments(moments):
-    """Return the moments of all classes together, as one class."""
-    cdef cnp.ndarray cells = padded_moments(moments)
-    cdef Py_ssize_t code, plane = cells.shape[2]
-    for code in range(1, cells.shape[0]):
-        merge_cells(doubles(cells), doubles(cells) + code * N_PLANES * plane, plane)
-    return cells[:1, :, :moments.shape[2]].copy()

@@ -148,7 +148,9 @@ cdef class GatheringTerm(Term):
             for i in range(span.n_rows):
                 entries = row_of(&span, i)
                 problems |= self.add_entries(entries, later, sums + row % LANES * pitch)
-                if later:
+                if later:  # the table's misses crowd out the CPU's own prefetching
+                    prefetch_range(later + 2 * SPAN_ENTRIES, entries.count * 4)
+                    prefetch_range(entries.values + SPAN_ENTRIES, entries.count * 8)
                     later += entries.count
                 row += 1
                 if row % LANES == 0 or row == block.n_rows:

@@ -31,14 +31,15 @@ def pick(rng, options):
 
 
 def fenced(array, rng):
-    """Return a copy that begins or ends at a page which it is fatal to touch."""
+    """Return a copy, perhaps misaligned, next to a page that it is fatal to touch."""
     page = mmap.PAGESIZE
     inside = -(-array.nbytes // page) * page
     memory = np.frombuffer(mmap.mmap(-1, inside + 2 * page), np.uint8)
     for start in 0, page + inside:
         address = ctypes.c_void_p(memory.ctypes.data + start)
         assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
-    start = page + pick(rng, [0, inside - array.nbytes, inside - array.nbytes])
+    spare = inside - array.nbytes
+    start = page + pick(rng, [0, spare, spare, min(spare, 1)])
     copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
     copy[...] = array
     return copy
@@ -181,6 +182,20 @@ def test_tables(seed):
     fit_in_batches(model, dense_layout(X, rng), y, pick(rng, [[], [1]]), weight)
     assert_scores(model, dense_layout(X, rng), joint)
     assert_scores(model, {j: fenced(x, rng) for j, x in enumerate(X.T)}, joint)
+
+
+@pytest.mark.parametrize("numeric", ["kde", "binned"])
+@pytest.mark.parametrize("seed", SEEDS[::4])
+def test_densities_and_bins_do_not_depend_on_the_layout(numeric, seed):
+    rng = np.random.default_rng(seed)
+    y, weight = draw_labels(rng, pick(rng, ROWS[2:12]))
+    X = rng.normal(y[:, None], 1, (len(y), pick(rng, COLUMNS[:7])))
+    X[rng.random(X.shape) < 0.05] = np.nan
+    queries = X * rng.choice([1, 1, 1, 30], X.shape)  # some far from the data
+    plain = NaiveBayes(numeric=numeric).fit(X, y, weight)
+    model = NaiveBayes(numeric=numeric).fit(dense_layout(X, rng), y, weight)
+    joint = plain.predict_joint_log_proba(queries)
+    assert_scores(model, dense_layout(queries, rng), joint)
 
 
 def fenced_strings(texts, rng):

@@ -32,6 +32,9 @@ HOLDERS = {
     "large_utf8": lambda column: pa.array(column, pa.large_string()),
     "utf8_view": lambda column: pa.array(["x", *column], pa.string_view())[1:],
     "dictionary": lambda column: pa.array(column).dictionary_encode(),
+    "int16 dictionary": lambda column: (
+        pa.array(column).dictionary_encode().cast(pa.dictionary("int16", "string"))
+    ),
     "chunks": lambda column: pa.chunked_array([column[:300], [], column[300:]]),
 }
 

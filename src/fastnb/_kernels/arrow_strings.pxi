@@ -2,6 +2,7 @@
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 
 from fastnb._kernels.arrow cimport ArrowArray, ArrowArrayStream, ArrowSchema
 
@@ -29,9 +30,17 @@ cdef struct View:
     int32_t offset
 
 
-ctypedef fused offset_t:
-    int32_t
-    int64_t
+cdef inline int64_t integer_at(
+    const void* buffer, int width, Py_ssize_t at
+) noexcept nogil:
+    """Read 4 or 8 bytes. Buffers that came over a network may have any alignment."""
+    cdef int32_t narrow
+    cdef int64_t wide
+    if width == 4:
+        memcpy(&narrow, <const char*>buffer + 4 * at, 4)
+        return narrow
+    memcpy(&wide, <const char*>buffer + 8 * at, 8)
+    return wide
 
 
 cdef inline bint is_null(const ArrowArray* array, Py_ssize_t row) noexcept nogil:
@@ -41,19 +50,16 @@ cdef inline bint is_null(const ArrowArray* array, Py_ssize_t row) noexcept nogil
 
 
 cdef inline int read_offsets(
-    const ArrowArray* array,
-    const offset_t* offsets,
-    Py_ssize_t row,
-    Py_ssize_t count,
-    Text* texts,
+    const ArrowArray* array, int width, Py_ssize_t row, Py_ssize_t count, Text* texts
 ) noexcept nogil:
+    cdef const char* offsets = <const char*>array.buffers[1] + width * array.offset
     cdef const char* data = <const char*>array.buffers[2]
     cdef Py_ssize_t at, start, stop
     # The interface gives no buffer sizes: the last offset is all there is to go by.
-    cdef Py_ssize_t size = offsets[array.offset + array.length] if data != NULL else 0
-    offsets += array.offset + row
+    cdef Py_ssize_t size = integer_at(offsets, width, array.length) if data else 0
     for at in range(count):
-        start, stop = offsets[at], offsets[at + 1]
+        start = integer_at(offsets, width, row + at)
+        stop = integer_at(offsets, width, row + at + 1)
         if not 0 <= start <= stop <= size:
             return MALFORMED
         texts[at] = Text(data + start, stop - start, 0, size - start >= 16)
@@ -63,23 +69,24 @@ cdef inline int read_offsets(
 cdef inline int read_views(
     const ArrowArray* array, Py_ssize_t row, Py_ssize_t count, Text* texts
 ) noexcept nogil:
-    cdef const View* view = <const View*>array.buffers[1] + array.offset + row
-    cdef const int64_t* sizes = <const int64_t*>array.buffers[array.n_buffers - 1]
+    cdef const char* place = <const char*>array.buffers[1] + 16 * (array.offset + row)
+    cdef const void* sizes = array.buffers[array.n_buffers - 1]
+    cdef View view
     cdef const char* data
     cdef Py_ssize_t at, room
     for at in range(count):
+        memcpy(&view, place, 16)
         if 0 <= view.length <= 12:
-            data = <const char*>&view.prefix
-            texts[at] = Text(data, view.length, 0, row + at + 1 < array.length)
+            texts[at] = Text(place + 4, view.length, 0, row + at + 1 < array.length)
         elif not is_null(array, row + at):
             if not 0 <= view.buffer < array.n_buffers - 3 or view.offset < 0:
                 return MALFORMED
-            room = sizes[view.buffer] - view.offset
+            room = integer_at(sizes, 8, view.buffer) - view.offset
             if not 0 <= view.length <= room:
                 return MALFORMED
             data = <const char*>array.buffers[2 + view.buffer] + view.offset
             texts[at] = Text(data, view.length, 0, room >= 16)
-        view += 1
+        place += 16
     return 0
 
 
@@ -93,9 +100,9 @@ cdef int read_values(
     cdef int problems = 0
     cdef Py_ssize_t at
     if layout == OFFSETS_32:
-        problems = read_offsets(array, <int32_t*>array.buffers[1], row, count, texts)
+        problems = read_offsets(array, 4, row, count, texts)
     elif layout == OFFSETS_64:
-        problems = read_offsets(array, <int64_t*>array.buffers[1], row, count, texts)
+        problems = read_offsets(array, 8, row, count, texts)
     elif layout == VIEWS:
         problems = read_views(array, row, count, texts)
     if layout == ALL_NULL or array.null_count:
@@ -217,19 +224,17 @@ cdef class ArrowStrings(Strings):
     cdef int read_indexed(
         self, const ArrowArray* array, Py_ssize_t row, Py_ssize_t count, Text* texts
     ) noexcept nogil:
-        cdef const void* indices = array.buffers[1]
+        cdef const uint8_t* indices = <const uint8_t*>array.buffers[1]
         cdef Py_ssize_t at, cell
         cdef int64_t index
         for at in range(count):
             cell = array.offset + row + at
             if self.index_bytes == 1:
-                index = (<const uint8_t*>indices)[cell]
+                index = indices[cell]
             elif self.index_bytes == 2:
-                index = (<const uint16_t*>indices)[cell]
-            elif self.index_bytes == 4:
-                index = (<const uint32_t*>indices)[cell]
+                index = indices[2 * cell] | indices[2 * cell + 1] << 8
             else:
-                index = (<const int64_t*>indices)[cell]
+                index = integer_at(indices, self.index_bytes, cell)
             if is_null(array, row + at):
                 texts[at] = Text(NULL, -1, 0, False)
             elif not 0 <= index < array.dictionary.length or read_values(

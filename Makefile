@@ -40,7 +40,7 @@ wheel: .venv/group-wheel
 lint: .venv/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(filter-out %.h,$(SOURCES))
+	PATH="$(BIN):$$PATH" cython-lint $(filter-out %.h,$(SOURCES))
 	$(BIN)/mypy
 
 # For example: make bench ARGS='core --only Gaussian'. The two variables would hold

@@ -1,5 +1,7 @@
 """Text columns beside other columns."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -68,3 +70,29 @@ def test_a_class_with_no_words_takes_those_of_all_classes():
 def test_what_is_not_text_is_refused_by_name():
     with pytest.raises(TypeError, match="'stars' cannot be read as text"):
         NaiveBayes(distributions="text").fit(DATA, Y)
+
+
+def test_learning_one_row_does_not_copy_the_vocabulary():
+    words = " ".join(f"w{i}" for i in range(100_000))
+    model = NaiveBayes(distributions="text").fit({"t": [words, "w1"]}, [0, 1])
+    model.partial_fit([{"t": "makes room"}], [0])
+    tracemalloc.start()
+    try:
+        model.partial_fit([{"t": "w1 new"}], [1])
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 100_000
+    likelihood = np.exp(model.predict_joint_log_proba([{"t": "w1"}])) * 2
+    np.testing.assert_allclose(likelihood, [[2 / 200_005, 3 / 100_006]])
+
+
+def test_a_batch_that_one_text_column_refuses_changes_no_other():
+    data = {"a": ["aa", "bb"], "b": ["cc " * 100, "dd"]}
+    model = NaiveBayes(distributions="text").fit(data, [0, 1], [1e306, 1])
+    batch = {"a": ["aa new"], "b": ["cc " * 100]}
+    before = model.predict_joint_log_proba(batch)
+    with pytest.raises(ValueError, match="overflow"):
+        model.partial_fit(batch, [0], sample_weight=[1e306])
+    model.class_prior_ = model.class_prior_  # scores afresh from the counts
+    np.testing.assert_array_equal(model.predict_joint_log_proba(batch), before)

@@ -80,22 +80,18 @@ class TableStatistics:
         pooled = simd.pool_moments(np.vstack([self.moments.cells, other.moments.cells]))
         if not (finite := np.isfinite(pooled[0, SQUARE])).all():
             raise too_large(self.names[finite.argmin()])
+        details, non_binary = list(self.details), self.non_binary | other.non_binary
         try:
             moments = self.moments.take(Positions(classes)).plus(other.moments)
-            details = list(self.details)
-            for j, mine, theirs in pairs:
-                if theirs and not isinstance(mine, Levels):
-                    theirs = theirs.spread(classes, n_classes)
-                    details[j] = mine.plus(theirs) if mine else theirs
+            with ExitStack() as changes:
+                for j, mine, theirs in pairs:
+                    if mine and theirs:
+                        changes.enter_context(mine.absorbing(theirs, classes))
+                    elif theirs:
+                        details[j] = theirs.spread(classes, n_classes)
+                self.moments.assign(moments, Positions(classes))
         except BadValuesError as error:
             raise error.naming("NaiveBayes") from None
-
-        non_binary = self.non_binary | other.non_binary
-        with ExitStack() as changes:
-            for _, mine, theirs in pairs:
-                if theirs and isinstance(mine, Levels):
-                    changes.enter_context(mine.absorbing(theirs, classes))
-            self.moments.assign(moments, Positions(classes))
         self.details, self.holds, self.non_binary = details, holds, non_binary
 
     def _joined(self, column: int, new: str, theirs: Any) -> str:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import sys
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -116,7 +118,7 @@ class WordCounts:
             counter.read(sys.maxsize, 0)
             if counter.n_tokens < max(_FEW_TOKENS, len(self.vocabulary) // 4):
                 words = counter.words()
-                update = Update(words, self._make_room(counter)[0][:, words])
+                update = Update(words, self._room_for(counter)[0][:, words])
             self._add(counter, weights)
         except BaseException:
             self.vocabulary.truncate(len(self.document_counts))
@@ -133,11 +135,14 @@ class WordCounts:
         tokenizer = tokenizer_for(self.tokenization)
         return Counter(tokenizer, documents, self.vocabulary, codes, weights, n_threads)
 
-    def _make_room(self, counter: Counter) -> tuple[Array, Array]:
+    def _room_for(self, counter: Counter) -> tuple[Array, Array]:
+        return self._make_room(spare=self.n_documents > 0 or not counter.done)
+
+    def _make_room(self, spare: bool) -> tuple[Array, Array]:
         width = len(self.vocabulary)
         if self._room is None or len(self._room[1]) < width:
             # Spare columns make a new word cost the same in any size of vocabulary.
-            if self.n_documents or not counter.done:
+            if spare:
                 width += width // 2
             self._room = (
                 widened(self.counts.cells, width),
@@ -151,7 +156,7 @@ class WordCounts:
             most = float(weights.sum()) * counter.n_tokens
             so_far = sum(old.totals.tolist() + old.class_count.tolist())
             refuse_overflow(np.array(most + so_far))
-        cells, document_counts = self._make_room(counter)
+        cells, document_counts = self._room_for(counter)
         new = Counts(old.class_count.copy(), cells[:, :n_words], old.totals.copy())
         binary = self.tokenization.binary
         self.n_documents += counter.add(
@@ -168,25 +173,39 @@ class WordCounts:
             self.n_documents,
         )
 
-    @np.errstate(over="ignore")
     def plus(self, other: Self) -> Self:
-        class_count = self.class_count + other.class_count
-        totals = self.counts.totals + other.counts.totals
-        refuse_overflow(class_count.sum() + totals.sum())
-        vocabulary = self.vocabulary.copy()
-        words = vocabulary.merge(other.vocabulary).astype(np.intp)
-        cells = widened(self.counts.cells, len(vocabulary))
-        for mine, theirs in zip(cells, other.counts.cells, strict=True):
-            mine[words] += theirs
-        document_counts = widened(self.document_counts, len(vocabulary))
-        document_counts[words] += other.document_counts
-        return type(self)(
-            self.tokenization,
-            vocabulary,
-            Counts(class_count, cells, totals),
-            document_counts,
-            self.n_documents + other.n_documents,
-        )
+        # With no room of its own yet, it copies the arrays before it writes to them.
+        total = replace(self, vocabulary=self.vocabulary.copy())
+        with total.absorbing(other, np.arange(len(self.class_count))):
+            return total
+
+    @contextmanager
+    def absorbing(self, other: Self, classes: Array) -> Iterator[None]:
+        """Add the counts of ``other``, whose classes are at these positions here.
+
+        What can fail comes before the block, and is undone if either raises.
+        """
+        class_count, totals = self.class_count.copy(), self.counts.totals.copy()
+        with np.errstate(over="ignore"):
+            class_count[classes] += other.class_count
+            totals[classes] += other.counts.totals
+            refuse_overflow(class_count.sum() + totals.sum())
+        try:
+            words = self.vocabulary.merge(other.vocabulary).astype(np.intp)
+            cells, document_counts = self._make_room(spare=self._room is not None)
+            pairs = zip(classes, other.counts.cells, strict=True)
+            sums = [(cells[k], cells[k][words] + theirs) for k, theirs in pairs]
+            documents = document_counts[words] + other.document_counts
+            yield
+        except BaseException:
+            self.vocabulary.truncate(len(self.document_counts))
+            raise
+        for row, values in [*sums, (document_counts, documents)]:
+            row[words] = values
+        n_words = len(self.vocabulary)
+        self.counts = Counts(class_count, cells[:, :n_words], totals)
+        self.document_counts = document_counts[:n_words]
+        self.n_documents += other.n_documents
 
     def counts_of(self, words: Array) -> Counts:
         """Return the counts as if the vocabulary held only these words."""

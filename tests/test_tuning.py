@@ -284,3 +284,11 @@ def test_calibrating_real_text(data_dir):
     nusax = pd.read_csv(data_dir / "text/nusax_mt_train.csv.gz", index_col=0).melt()
     for X, y in (sms[1], sms[0]), banking.to_numpy().T, (nusax.value, nusax.variable):
         assert log_loss(TextNB(calibrate=True), X, y) < log_loss(TextNB(), X, y)
+
+
+def test_a_column_that_rules_classes_out_keeps_its_weight():
+    y = np.arange(90) % 3
+    noise = np.random.default_rng(0).normal(size=90)
+    X = {"exact": np.array(list("abc"))[y], "noise": noise}
+    model = NaiveBayes(alpha=0, learn_weights=True).fit(X, y)
+    np.testing.assert_array_equal(model.predict(X), y)

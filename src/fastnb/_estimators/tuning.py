@@ -30,6 +30,7 @@ _MOST_SCORED = 1 << 16
 _MOST_CELLS = 1 << 24
 _FEWEST_ROWS = 1 << 10
 _MOST_TEMPERATURE = 1e6
+_RULED_OUT = np.log(np.finfo(float).eps)
 
 
 def tuned_on_table(fit: Fit, model: Any, X: Any, y: Any, sample_weight: Any) -> Fit:
@@ -123,6 +124,8 @@ def _by_column(
         statistics = training.fit(settings).statistics
         reader = TableReader(statistics, columnwise.group(statistics, settings))
         scores = _column_scores(reader, take_rows(table, split.test), data.n_threads)
+        if not settings["alpha"]:
+            scores = ((position, _softened(own)) for position, own in scores)
         # The rows' own prior, since they follow it whatever the user's is.
         held_out.add(truth, weights, log_shares(statistics.class_count), scores)
     return held_out
@@ -138,6 +141,12 @@ def _column_scores(
             scorer = simd.Scorer(zeros, zeros, alone.terms(n_threads, False), zeros)
             views = reader.views_of(alone, table, n_threads)
             yield position, scorer.run(views, simd.JOINT, n_threads)
+
+
+def _softened(scores: Array) -> Array:
+    """Make ruling a class out finite evidence, so that it earns a weight above 0."""
+    lowest = scores.max(axis=1, keepdims=True) + _RULED_OUT
+    return np.where(scores == -np.inf, lowest, scores)
 
 
 def _in_total(

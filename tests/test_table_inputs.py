@@ -282,3 +282,14 @@ def test_frames_of_plain_numbers_match_their_columns(library, n_rows, rng):
     np.testing.assert_allclose(
         model.predict_proba(reordered), expected.predict_proba(columns), atol=1e-12
     )
+
+
+def test_64_bit_hashes_stay_apart_as_categories_and_as_labels():
+    hashes = [5, 2**63 + 1, 2**63 + 2]
+    whole = NaiveBayes(distributions="categorical").fit({"id": hashes}, hashes)
+    stepwise = NaiveBayes(distributions="categorical")
+    for each in hashes:
+        stepwise.partial_fit({"id": [each]}, [each], classes=[])
+    for model in whole, stepwise:
+        assert model.predict({"id": hashes}).tolist() == hashes
+        assert [model.predict_one({"id": each}) for each in hashes] == hashes

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastnb._inputs.labels import exact_array
 from fastnb._kernels.strings import is_missing
 
 if TYPE_CHECKING:
@@ -196,7 +197,7 @@ def read_cells(name: Any, values: Any, types: set[type] | None = None) -> Column
     present = array == array
     if abs(array[present]).max() < 2**53:
         return Column(name, holds.pop(), array)
-    exact = np.array([cell for cell in cells if cell == cell])
+    exact = exact_array([cell for cell in cells if cell == cell])
     exact = array[present] if exact.dtype == object else exact
     return _with_gaps(Column(name, holds.pop(), exact), present)
 

@@ -64,12 +64,30 @@ def unite_classes(
     first: NDArray[Any], second: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Return the sorted classes of both, and where the classes of each are in them."""
-    if isinstance(first[0], str) != isinstance(second[0], str):
+    if not len(second):
+        second = first[:0]
+    elif isinstance(first[0], str) != isinstance(second[0], str):
         raise ValueError(
             f"Mix of label input types (string and number): {first} and {second}."
         )
-    classes, at = np.unique(np.concatenate([first, second]), return_inverse=True)
+    both = np.concatenate([first, second])
+    if both.dtype.kind == "f" and {first.dtype.kind, second.dtype.kind} == {"i", "u"}:
+        both = exact_array(first.tolist() + second.tolist())
+    classes, at = np.unique(both, return_inverse=True)
     return classes, at[: len(first)], at[len(first) :]
+
+
+def exact_array(values: Any) -> NDArray[Any]:
+    """As ``np.asarray``, which would round integers from both sides of 2**63."""
+    array = np.asarray(values)
+    if (
+        isinstance(values, list | tuple)
+        and array.dtype.kind == "f"
+        and array.max(initial=0) >= 2**63
+        and all(isinstance(value, int | np.integer) for value in values)
+    ):
+        return np.array(values, np.uint64 if array.min() >= 0 else object)
+    return array
 
 
 def _encode_container(y: Any, n_threads: int | None) -> Encoded | None:
@@ -109,7 +127,7 @@ def _as_flat_array(y: Any) -> NDArray[Any]:
         )
     if hasattr(y, "nnz"):
         raise TypeError("Sparse data was passed for y, but dense data is required.")
-    array = np.asarray(y)
+    array = exact_array(y)
     if isinstance(y, np.ndarray) and np.any(getattr(y, "mask", False)):
         raise ValueError(MISSING)
     if array.dtype.kind == "U" and isinstance(y, list | tuple):
@@ -199,10 +217,11 @@ def _encode_objects(y: NDArray[Any], n_threads: int | None) -> Encoded:
     _check_present(y)
     types = set(map(type, y))
     if all(issubclass(kind, int | float | np.number | np.bool_) for kind in types):
-        numbers = np.array(y.tolist())
+        numbers = exact_array(y.tolist())
         if numbers.dtype != object:
             return encode_labels(numbers, n_threads)
     names = " and ".join(sorted(kind.__name__ for kind in types))
     raise ValueError(
-        f"Unknown label type: y holds {names}. Use only strings or only whole numbers."
+        f"Unknown label type: y holds {names}. Use only strings or only whole numbers "
+        "that fit in 64 bits."
     )

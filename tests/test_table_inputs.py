@@ -293,3 +293,19 @@ def test_64_bit_hashes_stay_apart_as_categories_and_as_labels():
     for model in whole, stepwise:
         assert model.predict({"id": hashes}).tolist() == hashes
         assert [model.predict_one({"id": each}) for each in hashes] == hashes
+
+
+@pytest.mark.parametrize("hold", [pd.Categorical, pd.CategoricalIndex])
+def test_a_pandas_category_of_numbers_needs_no_series(hold):
+    model = NaiveBayes().fit({"zone": hold([7, 3, None, 5])}, [0, 0, 1, 1])
+    np.testing.assert_allclose(model.predict_proba({"zone": [5]}), [[2 / 7, 5 / 7]])
+
+
+@pytest.mark.parametrize("names", [[0, 1], [False, True]])
+def test_columns_named_by_numbers_match_by_name_in_frames_and_rows(names):
+    frame = pd.DataFrame([[1.0, 7], [2, 5], [5, 2], [7, 1]], columns=names)
+    y, turned = [0, 0, 1, 1], frame.iloc[:, ::-1]
+    for training in frame, frame.to_numpy():
+        model = NaiveBayes().fit(training, y)
+        assert model.predict(turned).tolist() == y
+        assert [model.predict_one(row) for _, row in turned.iterrows()] == y

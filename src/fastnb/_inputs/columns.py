@@ -60,6 +60,8 @@ def read_column(name: Any, values: Any) -> Column:
         return _with_gaps(_read_array(name, np.asarray(values)[present]), present)
     if isinstance(getattr(values, "dtype", None), np.dtype):
         return _read_array(name, np.asarray(values))
+    if hasattr(getattr(values, "dtype", None), "ordered"):
+        return _read_pandas_category(name, values)
     import narwhals as nw
 
     if hasattr(values, "__arrow_c_array__") and hasattr(values, "buffers"):
@@ -80,13 +82,8 @@ def read_series(name: Any, series: Any) -> Column:
     native_dtype = getattr(native, "dtype", None)
     if isinstance(native_dtype, np.dtype):
         return _read_array(name, np.asarray(native))
-    if hasattr(native_dtype, "categories") and hasattr(native, "iloc"):
-        # Without pyarrow, pandas's categories have no other way out.
-        column = _read_array(name, np.asarray(native.array.categories))
-        column.declared, column.picks = True, native.array.codes
-        return (
-            column if column.picks.max(initial=-1) >= 0 else _empty(name, len(native))
-        )
+    if hasattr(native_dtype, "ordered"):
+        return _read_pandas_category(name, native)
 
     dtype = series.dtype
     if dtype == nw.String or dtype in (nw.Categorical, nw.Enum):
@@ -105,6 +102,16 @@ def read_series(name: Any, series: Any) -> Column:
     elif not dtype.is_float() and dtype not in (nw.Datetime, nw.Duration):
         return _read_objects(name, series.to_list())
     return _read_array(name, series.to_numpy())
+
+
+def _read_pandas_category(name: Any, values: Any) -> Column:
+    """Read a series, an index or a bare Categorical, with no need of pyarrow."""
+    categorical = getattr(values, "array", values)
+    if categorical.codes.max(initial=-1) < 0:
+        return _empty(name, len(values))
+    column = _read_array(name, np.asarray(categorical.categories))
+    column.declared, column.picks = True, categorical.codes
+    return column
 
 
 def _read_strings(name: Any, series: Any, declared: bool) -> Column:

@@ -198,7 +198,11 @@ def _stack_frame(frame: Any, names: Sequence[Any]) -> Stack | None:
     found = [kinds.get(dtypes[name], "O") for name in names]
     if not found or not len(frame) or not set(found) <= set("biuf"):
         return None
-    return Stack(native if whole else native[list(names)], [k == "b" for k in found])
+    if not whole:
+        # By position, since pandas takes the names True and False for a mask.
+        position = {name: j for j, name in enumerate(dtypes)}
+        native = getattr(native, "iloc", native)[:, [position[name] for name in names]]
+    return Stack(native, [kind == "b" for kind in found])
 
 
 def _read_columns(columns: Mapping[Any, Any]) -> Table:

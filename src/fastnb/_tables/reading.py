@@ -77,7 +77,9 @@ class TableReader:
         if isinstance(x, ndarray) and x.ndim == 1:
             return x[None] if self.width or hasattr(x, "mask") else [list(x)]
         if hasattr(x, "to_dict") and np.ndim(x) == 1:  # a row of a pandas frame
-            return [x.to_dict() if self.statistics.named else x.tolist()]
+            record, fitted = x.to_dict(), self.statistics
+            by_name = fitted.named or record.keys() == set(fitted.names)
+            return [record if by_name else x.tolist()]
         raise ValueError(
             f"Expected one row, as a dict or a 1-D sequence, not {type(x).__name__} of "
             f"shape {np.shape(x)}. For a table, use predict."

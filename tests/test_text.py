@@ -18,7 +18,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from fastnb import TextNB
+from fastnb import TextNB, load
 
 MODELS = ["multinomial", "complement", "bernoulli"]
 # Case that depends on context or changes length, marks, ligatures, and odd spaces.
@@ -387,3 +387,20 @@ def test_spam_filter_example(tmp_path, monkeypatch, capsys):
         "Accuracy on 4 held-out messages: 100.0%",
         "spam (91.7%): Cash!",
     ]
+
+
+def test_priors_in_order_are_scaled_and_wait_for_their_classes():
+    model = TextNB(priors=[1, 3]).partial_fit(["see you"], ["b"])
+    model.partial_fit(["you too"], ["b"]).partial_fit(["win cash"], ["a"])
+    assert_allclose(np.exp(model.class_log_prior_), [0.25, 0.75])
+    with pytest.raises(ValueError, match="2 priors for 1 classes"):
+        model.fit(["see you"], ["b"])
+
+
+def test_an_assigned_prior_changes_predictions_and_is_saved(tmp_path):
+    model = TextNB().fit(["see you", "win cash"], [0, 1])
+    model.predict([""])
+    model.class_log_prior_ = np.log([0.9, 0.1])
+    model.save(tmp_path / "model.fnb")
+    for each in model, load(tmp_path / "model.fnb"):
+        assert_allclose(each.predict_proba([""]), [[0.9, 0.1]])

@@ -12,7 +12,11 @@ from fastnb._distributions.statistics import Array
 from fastnb._estimators.fit import Fit, FittedAttribute, replacement
 from fastnb._estimators.matrix_model import MatrixModel
 from fastnb._estimators.parameters import read_amount, read_flag, read_vector
-from fastnb._estimators.priors import check_one_prior_each, read_priors
+from fastnb._estimators.priors import (
+    check_one_prior_each,
+    checked_log_prior,
+    read_priors,
+)
 from fastnb._warn import warn
 
 _SMALLEST_ALPHA = 1e-10
@@ -74,10 +78,7 @@ class DiscreteModel(MatrixModel):
 
     @class_log_prior_.assignable
     def _check_log_prior(self, value: Any) -> Array:
-        log_prior = replacement("class_log_prior_", value, self.class_log_prior_)
-        if not np.isfinite(log_prior.max()):
-            raise ValueError("The largest value of class_log_prior_ must be finite.")
-        return log_prior
+        return checked_log_prior(value, self.class_count_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

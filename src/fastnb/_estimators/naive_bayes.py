@@ -13,7 +13,12 @@ from fastnb._distributions.statistics import Array
 from fastnb._estimators.fit import Fit, FittedAttribute, replacement
 from fastnb._estimators.mergeable import needs_mergeable, refuse_unmergeable
 from fastnb._estimators.model import JOINT, ONE_LABEL, Model
-from fastnb._estimators.priors import check_priors_so_far, checked_priors, class_priors
+from fastnb._estimators.priors import (
+    check_priors_so_far,
+    checked_priors,
+    class_priors,
+    prior_weights,
+)
 from fastnb._estimators.table_learning import learn
 from fastnb._estimators.table_parameters import read_table_parameters
 from fastnb._inputs.progress import with_progress
@@ -227,9 +232,7 @@ class NaiveBayes(Model):
     @FittedAttribute
     def class_prior_(self, fit: Fit) -> Array:
         """The probability of each class."""
-        priors = class_priors(fit.settings["priors"], fit.classes)
-        if priors is None or not priors.any():
-            priors = fit.statistics.class_count
+        priors = prior_weights(fit)
         return priors / priors.sum()
 
     @class_prior_.assignable
@@ -243,9 +246,10 @@ class NaiveBayes(Model):
         chosen = columnwise.choose(fit.statistics, fit.settings)
         return dict(zip(fit.statistics.names, chosen, strict=True))
 
-    @FittedAttribute
-    def weights_(self, fit: Fit) -> Mapping[Any, float]:
+    @property
+    def weights_(self) -> dict[Any, float]:
         """The weight on each column's log-likelihood."""
+        fit = self._fitted()
         names, learned = fit.statistics.names, fit.column_weights
         weights = [1.0] * len(names) if learned is None else learned.tolist()
         return dict(zip(names, weights, strict=True))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastnb._distributions.statistics import Array
+from fastnb._estimators.fit import Fit, replacement
 from fastnb._estimators.parameters import InvalidParameterError, read_vector
 
 
@@ -25,6 +26,13 @@ def checked_priors(priors: Array) -> Array:
     if not 0 < priors.sum() < math.inf:
         raise ValueError("Priors must be finite, and not all zero.")
     return priors
+
+
+def checked_log_prior(value: Any, class_count: Array) -> Array:
+    log_prior = replacement("class_log_prior_", value, class_count)
+    if not np.isfinite(log_prior.max()):
+        raise ValueError("The largest value of class_log_prior_ must be finite.")
+    return log_prior
 
 
 def check_one_prior_each(priors: Array | None, classes: Array) -> None:
@@ -56,6 +64,12 @@ def class_priors(priors: Any, classes: Array) -> Array | None:
         raise ValueError(
             f"priors has no entry for the class {error}, only for {list(priors)}."
         ) from None
+
+
+def prior_weights(fit: Fit) -> Array:
+    """Return the priors that were given, unscaled, or else the classes' counts."""
+    priors = class_priors(fit.settings["priors"], fit.classes)
+    return fit.statistics.class_count if priors is None or not priors.any() else priors
 
 
 def check_priors_so_far(priors: Any, classes: Array) -> None:

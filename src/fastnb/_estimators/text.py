@@ -16,7 +16,13 @@ from fastnb._estimators.fit import Fit, FittedAttribute
 from fastnb._estimators.mergeable import needs_mergeable, refuse_unmergeable
 from fastnb._estimators.model import ONE_LABEL, Model
 from fastnb._estimators.parameters import read_amount, read_flag
-from fastnb._estimators.priors import class_priors, read_class_priors
+from fastnb._estimators.priors import (
+    check_priors_so_far,
+    checked_log_prior,
+    class_priors,
+    prior_weights,
+    read_class_priors,
+)
 from fastnb._estimators.text_learning import learn, learn_more, read_batches
 from fastnb._estimators.text_parameters import (
     SMOOTHING_SETTINGS,
@@ -49,7 +55,7 @@ class TextNB(Model):
     alpha : float, default=1.0
         Added to every count.
     priors : sequence in the order of ``classes_``, or dict by class, optional
-        Class probabilities; by default, the classes' shares of the data.
+        Scaled to sum to 1. By default, the classes' shares of the data.
     analyzer : {"word", "char", "char_wb"}, default="word"
         Words are runs of two or more letters, digits or underscores. ``"char_wb"``
         takes characters from within each space-padded word.
@@ -71,6 +77,7 @@ class TextNB(Model):
     Attributes
     ----------
     classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+        Assigning ``class_log_prior_`` changes predictions.
     temperature_ : float
         1 without ``calibrate``.
     vocabulary_ : dict
@@ -133,7 +140,7 @@ class TextNB(Model):
         }
 
     def _check_settings(self, fit: Fit) -> None:
-        class_priors(fit.settings["priors"], fit.classes)
+        check_priors_so_far(fit.settings["priors"], fit.classes)
 
     def _check_mergeable(self, mine: Fit, theirs: Fit) -> None:
         super()._check_mergeable(mine, theirs)
@@ -167,6 +174,7 @@ class TextNB(Model):
             refuse_unmergeable(settings, "Fitting on a stream")
         batches = read_batches(X, y, sample_weight, self.n_threads)
         fit = learn(batches, None, settings, self.n_threads)
+        class_priors(settings["priors"], fit.classes)
         if settings["calibrate"]:
             from fastnb._estimators.tuning import tuned_on_text
 
@@ -286,11 +294,11 @@ class TextNB(Model):
     @FittedAttribute
     def class_log_prior_(self, fit: Fit) -> Array:
         """The log probability of each class."""
-        priors = class_priors(fit.settings["priors"], fit.classes)
-        if priors is None:
-            return log_shares(fit.statistics.class_count)
-        with np.errstate(divide="ignore"):
-            return np.log(priors)
+        return log_shares(prior_weights(fit))
+
+    @class_log_prior_.assignable
+    def _check_log_prior(self, value: Any) -> Array:
+        return checked_log_prior(value, self.class_count_)
 
     @FittedAttribute
     def feature_count_(self, fit: Fit) -> Array:

@@ -12,7 +12,7 @@ from fastnb._distributions.statistics import Array
 from fastnb._distributions.words import WordCounts
 from fastnb._estimators.fit import Fit
 from fastnb._estimators.mergeable import refuse_unmergeable
-from fastnb._estimators.priors import class_priors
+from fastnb._estimators.priors import check_priors_so_far
 from fastnb._estimators.text_parameters import (
     SMOOTHING_SETTINGS,
     TOKEN_SETTINGS,
@@ -115,7 +115,7 @@ def _update(
     at = [places.get(label) for label in found.tolist()]
     if None in at or not (declared is None or places.keys() >= {*declared.tolist()}):
         return None
-    class_priors(settings["priors"], old.classes)
+    check_priors_so_far(settings["priors"], old.classes)
     new = Fit(old.classes, old.statistics, settings)
     codes = np.array(at, np.int32)[codes]
     evidence = old.derived.get("evidence")

@@ -309,3 +309,19 @@ def test_columns_named_by_numbers_match_by_name_in_frames_and_rows(names):
         model = NaiveBayes().fit(training, y)
         assert model.predict(turned).tolist() == y
         assert [model.predict_one(row) for _, row in turned.iterrows()] == y
+
+
+def test_a_category_is_not_learned_twice_in_two_types():
+    # As from a CSV file whose chunks were each given their own types.
+    first, second = {"code": [1, 2]}, {"code": ["1", "x"]}
+    model, other = (
+        NaiveBayes(distributions="categorical").fit(X, [0, 1]) for X in (first, second)
+    )
+    for learn in (
+        lambda: model.partial_fit(second, [0, 1]),
+        lambda: other.merge(model),
+        lambda: model.fit({"code": [1, 2, "1", "x"]}, [0, 1, 0, 1]),
+    ):
+        with pytest.raises(ValueError, match=r"'code' holds .* same type everywhere"):
+            learn()
+    assert model.class_count_.tolist() == [1, 1]

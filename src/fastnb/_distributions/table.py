@@ -11,6 +11,7 @@ import numpy as np
 from fastnb._distributions.gaussian import SQUARE, Moments
 from fastnb._distributions.levels import Levels, check_size
 from fastnb._distributions.statistics import Array, Positions
+from fastnb._inputs.categories import categories_of, refuse_twins
 from fastnb._inputs.columns import BOOLEANS, EMPTY, MIXED, NUMBERS, STRINGS
 from fastnb._kernels import simd
 from fastnb._kernels.problems import BadValuesError
@@ -71,6 +72,9 @@ class TableStatistics:
             if isinstance(mine, Levels) and theirs:
                 size = len(mine.dictionary) + len(theirs.dictionary)
                 check_size(self.names[j], size, n_classes)
+                if holds[j] == MIXED:
+                    cells = categories_of(theirs.dictionary)
+                    refuse_twins(self.names[j], cells, mine.dictionary)
             elif not (mine and theirs) and EMPTY not in (self.holds[j], other.holds[j]):
                 raise ValueError(
                     f"Column {self.names[j]!r} is a category in some of the data, and "

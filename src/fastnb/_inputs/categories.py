@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -81,15 +82,23 @@ def check_spelling(
     """Refuse an unseen category that is a known one in another type, as 1 is "1"."""
     found = Dictionary()
     encode_categories(column, found, True, n_threads)
-    for cell in categories_of(found):
-        if dictionary.find(key_of(cell) or "") >= 0:
-            continue
+    unseen = (c for c in categories_of(found) if not _has(dictionary, c))
+    refuse_twins(column.name, unseen, dictionary)
+
+
+def refuse_twins(name: Any, cells: Iterable[Any], known: Dictionary) -> None:
+    """Refuse a value that is a known category in another type."""
+    for cell in cells:
         for twin in _twins(cell):
-            if dictionary.find(key_of(twin) or "") >= 0:
+            if _has(known, twin):
                 raise ValueError(
-                    f"Column {column.name!r} holds {cell!r}, but was fitted with "
-                    f"{twin!r}. Give it the type that it had in training."
+                    f"Column {name!r} holds {cell!r}, but was fitted with {twin!r}. "
+                    "Give it the same type everywhere."
                 )
+
+
+def _has(dictionary: Dictionary, cell: Any) -> bool:
+    return dictionary.find(key_of(cell) or "") >= 0
 
 
 def _twins(cell: Any) -> list[Any]:

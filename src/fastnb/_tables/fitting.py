@@ -16,7 +16,12 @@ from fastnb._distributions.levels import Levels, check_size
 from fastnb._distributions.statistics import Array
 from fastnb._distributions.table import TableStatistics, wrong_type
 from fastnb._distributions.words import WordCounts
-from fastnb._inputs.categories import encode_categories, misread_numbers
+from fastnb._inputs.categories import (
+    categories_of,
+    encode_categories,
+    misread_numbers,
+    refuse_twins,
+)
 from fastnb._inputs.columns import (
     BOOLEANS,
     EMPTY,
@@ -112,6 +117,8 @@ class Fitting:
                 check_size(name, len(found), self.n_classes)
                 if not chosen[j] and not column.declared:
                     _check_automatic(column, found, before.holds[j] if before else None)
+                if column.holds == MIXED:
+                    refuse_twins(name, categories_of(found), found)
                 categories[j] = found, codes
             elif column.holds in NUMERIC:
                 numbers[j] = column.numbers()

@@ -79,7 +79,7 @@ FEATURES = {
 }
 LABELS = {
     "list": list,
-    "pandas": lambda y: pd.Series(y, index=np.arange(len(y))[::-1]),
+    "pandas": lambda y: pd.Series(y, index=np.arange(len(y)) + 5),
     "array": lambda y: da.from_array(y, chunks=25),
     "column": lambda y: da.from_array(y[:, None], chunks=25),
     "unknown sizes": lambda y: in_parts(pd.Series(y), SIZES).map_partitions(np.asarray),
@@ -295,3 +295,13 @@ def test_a_worker_that_is_killed_midway_costs_no_rows(client, rng, tmp_path):
     assert (tmp_path / "reads").stat().st_size > 41  # lost work was done again
     assert not workers <= set(client.run(os.getpid, on_error="ignore").values())
     assert_same(snapshot(found, X), snapshot(GaussianNB().fit(X, y), X))
+
+
+def test_labels_that_from_pandas_left_behind_are_refused(rng):
+    X, y = counts(rng)
+    shuffled = rng.permutation(len(y))  # as train_test_split leaves an index
+    frame, labels = pd.DataFrame(X, shuffled), pd.Series(y, shuffled)
+    with pytest.raises(ValueError, match="X is sorted by its index"):
+        fit(GaussianNB(), dd.from_pandas(frame, npartitions=3), labels)
+    found = fit(GaussianNB(), dd.from_pandas(frame, npartitions=3, sort=False), labels)
+    assert_allclose(found.theta_, GaussianNB().fit(X, y).theta_)

@@ -159,6 +159,7 @@ def _fit_partitions(blank: Model, X: Any, y: Any) -> list[Any]:
         # the two copies need not put the rows in one order.
         parts, labels = (each.to_delayed(optimize_graph=False) for each in (X, y))
     else:
+        _check_order(X, y)
         parts = X.to_delayed()
         sizes = compute(*map(delayed(len), parts))
         labels = _cut(_as_vector(y), sizes).to_delayed()
@@ -189,6 +190,17 @@ def _cut_alike(X: Any, y: Any) -> bool:
     if X.known_divisions and y.known_divisions:
         return X.divisions == y.divisions
     return X.npartitions == y.npartitions
+
+
+def _check_order(X: Any, y: Any) -> None:
+    """Refuse pandas labels that may have been left behind when ``X`` was sorted."""
+    in_memory = hasattr(y, "iloc") and not _is_frame(y)
+    if in_memory and X.known_divisions and not y.index.is_monotonic_increasing:
+        raise ValueError(
+            "X is sorted by its index, as from_pandas leaves it, but y is not, so "
+            "their rows may not match. Make y a column of X, or pass y.to_numpy() if "
+            "it is in the order of X."
+        )
 
 
 def _as_vector(y: Any) -> Any:

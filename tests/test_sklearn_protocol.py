@@ -152,3 +152,31 @@ def test_repr_shows_what_was_changed():
     pipeline = make_pipeline(MultinomialNB(alpha=2))
     assert "MultinomialNB(alpha=2)" in repr(pipeline)
     assert "MultinomialNB" in sklearn.utils.estimator_html_repr(pipeline)
+
+
+@pytest.mark.parametrize("hook", ["_joint_log_likelihood", "_update_feature_log_prob"])
+def test_a_private_override_is_refused_rather_than_ignored(hook):
+    assert hasattr(naive_bayes.MultinomialNB, hook)
+    with pytest.raises(TypeError, match=hook):
+        type("Tempered", (MultinomialNB,), {hook: lambda self, X: X})
+
+
+def test_a_subclass_with_its_own_constructor_and_an_inner_estimator(rng):
+    class Selecting(GaussianNB):
+        def __init__(self, selector=None, priors=None, var_smoothing=1e-9):
+            self.selector = selector
+            self.priors, self.var_smoothing = priors, var_smoothing
+
+        def fit(self, X, y):
+            return super().fit(self.selector.fit_transform(X, y), y)
+
+    model = clone(Selecting(SelectKBest(k=1))).set_params(selector__k=2)
+    assert model.get_params()["selector__k"] == 2
+    assert model.fit(*counts(rng)).n_features_in_ == 2
+
+
+def test_feature_names_can_be_deleted():
+    model = GaussianNB().fit(pd.DataFrame({"a": [0, 1, 5, 6]}), [0, 0, 1, 1])
+    del model.feature_names_in_
+    assert not hasattr(model, "feature_names_in_")
+    assert model.predict([[7]]) == 1

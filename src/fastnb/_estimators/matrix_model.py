@@ -30,10 +30,32 @@ _SPARSE = simd.Sparse, simd.Scattered
 
 # A model with fewer cells is updated whole: that is quicker than finding what changed.
 _SMALL_MODEL_CELLS = 4096
+# Private methods through which scikit-learn's classes let a subclass change the model.
+_SKLEARN_HOOKS = {
+    "_check_X",
+    "_check_X_y",
+    "_check_alpha",
+    "_count",
+    "_init_counters",
+    "_joint_log_likelihood",
+    "_partial_fit",
+    "_update_class_log_prior",
+    "_update_feature_log_prob",
+    "_update_mean_variance",
+}
 
 
 class MatrixModel(Model):
     """A model of a fixed number of numeric columns, and of classes known at first."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if hooks := sorted(name for name in _SKLEARN_HOOKS if hasattr(cls, name)):
+            raise TypeError(
+                f"{cls.__name__} defines {', '.join(hooks)}, which scikit-learn calls "
+                "but fastnb does not. Override the public methods instead, or assign "
+                "the fitted attributes after fit."
+            )
 
     def _accumulate(
         self,
@@ -85,6 +107,10 @@ class MatrixModel(Model):
         if names is not None and len(names) != fit.columns.count:
             raise ValueError(f"feature_names_in_ must be {fit.columns.count} names.")
         self._fit = replace(fit, columns=Features(fit.columns.count, names))
+
+    @feature_names_in_.deleter
+    def feature_names_in_(self) -> None:
+        self.feature_names_in_ = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model afresh.

@@ -26,7 +26,8 @@ ONE_LABEL, ONE_PROBA = simd.ONE_LABEL, simd.ONE_PROBA
 class Model(Inspectable):
     """The base of every model. A subclass fits, reads input and builds a scorer."""
 
-    n_threads: int | None
+    # For a subclass whose constructor, written for scikit-learn, does not set it.
+    n_threads: int | None = None
     _fit: Fit | None = None
 
     def _read_params(self) -> dict[str, Any]:

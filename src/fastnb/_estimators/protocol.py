@@ -40,7 +40,7 @@ class Classifier:
         Parameters
         ----------
         deep : bool, default=True
-            Has no effect: no parameter is an estimator.
+            Also those of any estimator that a subclass takes, as ``name__inner``.
 
         Examples
         --------
@@ -48,10 +48,12 @@ class Classifier:
         >>> GaussianNB().get_params()
         {'n_threads': None, 'priors': None, 'var_smoothing': 1e-09}
         """
-        return {
-            name: getattr(self, name)
-            for name in parameter_defaults(type(self).__init__)
-        }
+        params = {}
+        for name in parameter_defaults(type(self).__init__):
+            params[name] = value = getattr(self, name)
+            if deep and hasattr(value, "get_params") and not isinstance(value, type):
+                params |= {f"{name}__{k}": v for k, v in value.get_params().items()}
+        return params
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, which take effect at the next fit, and return the model.
@@ -69,8 +71,12 @@ class Classifier:
                     f"Invalid parameter {name!r} for estimator {self}. "
                     f"Valid parameters are: {valid}."
                 )
-        for name, value in params.items():
-            setattr(self, name, value)
+        for name in sorted(params):  # an estimator comes before its own parameters
+            outer, _, inner = name.partition("__")
+            if inner:
+                getattr(self, outer).set_params(**{inner: params[name]})
+            else:
+                setattr(self, name, params[name])
         return self
 
     def __repr__(self) -> str:

@@ -180,3 +180,11 @@ def test_feature_names_can_be_deleted():
     del model.feature_names_in_
     assert not hasattr(model, "feature_names_in_")
     assert model.predict([[7]]) == 1
+
+
+@each(MODELS)
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_string_labels_have_the_same_dtype(Model, dtype):
+    X, y = [[0], [1], [2], [3]], pd.Series(["a", "a", "bb", "bb"], dtype=dtype)
+    found, expected = (M().fit(X, y).partial_fit(X, y) for M in (Model, theirs(Model)))
+    np.testing.assert_array_equal(found.predict(X), expected.predict(X), strict=True)

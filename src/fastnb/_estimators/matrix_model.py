@@ -215,7 +215,7 @@ class MatrixModel(Model):
         check_lengths(rows.n_rows, len(codes))
         weights = read_weights(sample_weight, rows.n_rows)
         statistics = self._accumulate(rows, codes, len(classes), weights, settings)
-        fit = Fit(classes, statistics, settings, columns)
+        fit = Fit(_fixed_width(classes), statistics, settings, columns)
         self._check_settings(fit)
         self._check_block(statistics, Positions(), settings)
         self._fit = fit
@@ -292,6 +292,14 @@ class MatrixModel(Model):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _fixed_width(classes: Array) -> Array:
+    """Hold strings as scikit-learn does, unless that would drop a trailing NUL."""
+    if classes.dtype != object:
+        return classes
+    fixed = classes.astype(str)
+    return fixed if fixed.tolist() == classes.tolist() else classes
 
 
 def _touched(rows: Rows, codes: Array, n_classes: int) -> tuple[Positions, Rows, Array]:

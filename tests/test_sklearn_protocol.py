@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 from sklearn.utils.validation import check_is_fitted
 
-from fastnb import CategoricalNB, GaussianNB, MultinomialNB
+from fastnb import BernoulliNB, CategoricalNB, GaussianNB, MultinomialNB
 
 pytestmark = pytest.mark.once
 
@@ -188,3 +188,20 @@ def test_string_labels_have_the_same_dtype(Model, dtype):
     X, y = [[0], [1], [2], [3]], pd.Series(["a", "a", "bb", "bb"], dtype=dtype)
     found, expected = (M().fit(X, y).partial_fit(X, y) for M in (Model, theirs(Model)))
     np.testing.assert_array_equal(found.predict(X), expected.predict(X), strict=True)
+
+
+@pytest.mark.parametrize("names", [["b", "a"], ["a", "a"]])
+def test_a_merge_refuses_classes_renamed_out_of_order(names):
+    model = MultinomialNB(class_prior=[0.9, 0.1]).fit([[2, 0], [0, 2]], [0, 1])
+    model.classes_ = names
+    with pytest.raises(ValueError, match="renamed out of order"):
+        model.merge(model)
+    model.classes_ = ["a", "b"]
+    assert model.merge(model).predict([[1, 1]]) == "a"
+
+
+def test_an_impossible_bernoulli_table_is_refused_when_assigned():
+    model = BernoulliNB().fit([[1, 0], [0, 1]], [0, 1])
+    with pytest.raises(ValueError, match="probability above 1"):
+        model.feature_log_prob_ = np.ones((2, 2))
+    assert model.predict([[0, 1]]) == 1

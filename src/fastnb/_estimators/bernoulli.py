@@ -100,8 +100,6 @@ class BernoulliNB(CountModel):
             alpha = fit.settings["alpha"]
             return bernoulli.log_probabilities(fit.statistics, alpha, self.n_threads)
         present = self.feature_log_prob_
-        if present.max() > 0:
-            raise ValueError("feature_log_prob_ holds a probability above 1.")
         return (
             simd.tabulate(present, self.n_threads),
             simd.tabulate(-np.expm1(present), self.n_threads, log=True),
@@ -109,6 +107,12 @@ class BernoulliNB(CountModel):
 
     def _feature_log_prob(self, fit: Fit) -> Array:
         return self._tables(fit)[0]
+
+    def _check_feature_log_prob(self, value: Any) -> Array:
+        present = super()._check_feature_log_prob(value)
+        if present.max() > 0:
+            raise ValueError("feature_log_prob_ holds a probability above 1.")
+        return present
 
     def _build_scorer(self, fit: Fit) -> simd.Scorer:
         threshold = _threshold(fit.settings)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from fastnb._distributions.statistics import Array
 if TYPE_CHECKING:
     from fastnb._estimators.model import Model
     from fastnb._kernels import simd
+
+Check = TypeVar("Check", bound=Callable[..., Any])
 
 
 @dataclass(eq=False)
@@ -59,15 +61,15 @@ class FittedAttribute:
 
     def __init__(self, compute: Callable[[Any, Fit], Any]) -> None:
         self.compute = compute
-        self.check: Callable[[Any, Any], Any] | None = None
+        self.check: str | None = None
         self.__doc__ = compute.__doc__
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def assignable(self, check: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def assignable(self, check: Check) -> Check:
         """Allow assignment; ``check(model, value)`` returns the copy to keep."""
-        self.check = check
+        self.check = check.__name__  # by name, so that a subclass can override it
         return check
 
     def __get__(self, model: Model | None, owner: type | None = None) -> Any:
@@ -87,7 +89,7 @@ class FittedAttribute:
             raise AttributeError(
                 f"{self.name} describes the training data and cannot be assigned."
             )
-        assigned = {**fit.assigned, self.name: self.check(model, value)}
+        assigned = {**fit.assigned, self.name: getattr(model, self.check)(value)}
         model._fit = replace(fit, assigned=assigned)
 
 

@@ -266,6 +266,12 @@ class Model(Inspectable):
         mine, theirs = self._fitted(), other._fitted()
         self._check_mergeable(mine, theirs)
         classes, at, other_at = unite_classes(self.classes_, other.classes_)
+        # Priors go by position, and two classes cannot be spread to one place.
+        if any((np.diff(places) <= 0).any() for places in (at, other_at)):
+            raise ValueError(
+                "Cannot merge a model whose classes_ were renamed out of order, or to "
+                "the same name. Merge first, and rename afterwards."
+            )
         statistics = (
             self._statistics(mine)
             .spread(at, len(classes))

@@ -4,12 +4,13 @@ import gc
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import MODELS, assert_best, assert_close, each, sample
 from scipy import sparse
 from stored_models import CASES, fitted
 
-from fastnb import NaiveBayes
+from fastnb import GaussianNB, NaiveBayes
 
 
 def rows_of(X):
@@ -66,3 +67,20 @@ def test_calls_keep_no_objects_or_references(case):
     before, after = use(300), use(1_000)
     assert after[0] - before[0] < 500
     assert after[1:] == before[1:]
+
+
+@pytest.mark.parametrize("Model", [GaussianNB, NaiveBayes])
+def test_named_tuples_are_read_by_name(Model):
+    frame = pd.DataFrame({"a": [0, 1, 5, 7], "b": [6, 4, 2, 1]})
+    model = Model().fit(frame, [0, 0, 1, 1])
+    for index in False, True:
+        rows = list(frame[["b", "a"]].itertuples(index=index))
+        assert_rows_match_batch(model, frame, rows)
+
+
+def test_a_frame_of_one_row():
+    frame = pd.DataFrame({"a": [0, 1, 5, 7], "b": [6, 4, 2, 1]})
+    model = GaussianNB().fit(frame, [0, 0, 1, 1])
+    assert model.predict_one(frame[3:]) == 1
+    with pytest.raises(ValueError, match="Expected one row, got 4"):
+        model.predict_one(frame)

@@ -13,7 +13,7 @@ import numpy as np
 from fastnb._distributions.statistics import Array, BlockStatistics, Positions
 from fastnb._estimators.fit import Fit, FittedAttribute, read_only
 from fastnb._estimators.model import Model
-from fastnb._inputs.features import Features
+from fastnb._inputs.features import Features, by_field
 from fastnb._inputs.labels import check_lengths, encode_labels, recode_labels
 from fastnb._inputs.matrix import as_numbers, compact, read_matrix
 from fastnb._inputs.weights import read_weights
@@ -271,6 +271,9 @@ class MatrixModel(Model):
             return Dense(x)
         if hasattr(x, "tocsr"):
             return self._read(x.reshape(1, -1) if x.ndim == 1 else x, fit)
+        if len(getattr(x, "shape", ())) == 2 and hasattr(x, "columns"):
+            return self._read(x, fit)
+        x = by_field(x, columns.names)
         if isinstance(x, Mapping) or (columns.names and hasattr(x, "keys")):
             x = columns.values_in(x)
         x = as_numbers(x)

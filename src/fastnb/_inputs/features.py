@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -85,6 +85,15 @@ class Features:
         except KeyError as error:
             hint = "" if self.names else " The model was fitted without feature names."
             raise ValueError(f"The record has no column {error}.{hint}") from None
+
+
+def by_field(row: Any, names: Sequence[Any] | None) -> Any:
+    """Turn a named tuple that has all these columns, in any order, into a dict."""
+    if isinstance(row, tuple) and names:
+        fields = getattr(row, "_fields", ())
+        if set(fields).issuperset(names):
+            return dict(zip(fields, row, strict=True))
+    return row
 
 
 def _is_text(names: list[Any] | None) -> bool:

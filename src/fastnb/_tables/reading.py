@@ -31,6 +31,7 @@ from fastnb._inputs.columns import (
     read_cell,
 )
 from fastnb._inputs.documents import read_documents
+from fastnb._inputs.features import by_field
 from fastnb._inputs.tables import Table, read_table
 from fastnb._kernels import simd
 from fastnb._kernels.problems import BadValuesError
@@ -72,8 +73,10 @@ class TableReader:
 
     def as_batch(self, x: Any) -> Any:
         """Return one dict or row as a batch of one."""
-        if isinstance(x, Mapping | list | tuple):
+        if isinstance(x, Mapping | list):
             return [x]
+        if isinstance(x, tuple):
+            return [by_field(x, self.statistics.names)]
         if isinstance(x, ndarray) and x.ndim == 1:
             return x[None] if self.width or hasattr(x, "mask") else [list(x)]
         if hasattr(x, "to_dict") and np.ndim(x) == 1:  # a row of a pandas frame

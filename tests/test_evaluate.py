@@ -322,3 +322,20 @@ def test_needs_neither_pandas_nor_scikit_learn(run_python):
         print(fastnb.evaluate(fastnb.NaiveBayes(), X, y, cv=3))
     """
     assert "6 rows, 1 predictor, 2 classes" in run_python(code)
+
+
+def test_a_subclass_takes_the_target_by_name():
+    frame = pd.DataFrame(COUNTS, columns=list("abcdef")).assign(y=Y)
+    found, expected = (
+        evaluate(Model(), frame, "y", cv=3, random_state=0).folds["log_loss"]
+        for Model in (type("Mine", (NaiveBayes,), {}), NaiveBayes)
+    )
+    np.testing.assert_allclose(found, expected)
+
+
+def test_a_frame_may_repeat_a_name_as_it_may_in_fit():
+    found, expected = (
+        evaluate(MultinomialNB(), X, Y, cv=3, random_state=0).confusion
+        for X in (pd.DataFrame(COUNTS, columns=list("aabcde")), COUNTS)
+    )
+    np.testing.assert_array_equal(found, expected)

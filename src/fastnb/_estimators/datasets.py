@@ -87,6 +87,8 @@ class MatrixDataset(Dataset):
             self.values.check_format()  # SciPy's indexing trusts the structure
         elif names is None:
             self.values = as_numbers(X)
+        elif hasattr(X, "iloc"):  # pandas may repeat a name, which narwhals refuses
+            self.values = [as_numbers(column.to_numpy()) for _, column in X.items()]
         else:
             import narwhals as nw
 

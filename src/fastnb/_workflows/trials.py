@@ -93,7 +93,8 @@ class Trials:
         for fold, split in enumerate(splits):
             train = split.training_rows(len(self.codes))
             for at, model in enumerate(self.models):
-                labels = self.classes[self.codes[train]]
+                named = np.isscalar(self.y)
+                labels = self.y if named else self.classes[self.codes[train]]
                 fitted = clone(model).fit(_safe_indexing(X, train), labels)
                 known = self.classes.searchsorted(fitted.classes_)
                 whole = np.zeros((len(split.test), len(self.classes)))
@@ -105,6 +106,9 @@ class Trials:
 def read_trials(models: list[Any], X: Any, y: Any) -> Trials:
     model = models[0]
     if not (isinstance(model, Model) and type(model).__module__.startswith("fastnb.")):
+        if isinstance(model, NaiveBayes):
+            _, classes, codes = split_target(tables.read_table(X), y, None)
+            return Trials(models, X, y, classes, codes)
         return Trials(models, X, y, *encode_labels(y))
     n_threads = model.n_threads
     data: Dataset

@@ -15,6 +15,7 @@ from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.metrics import mutual_info_score
 from test_explain import KINDS, mixed
 
+import fastnb
 from fastnb import CategoricalNB, GaussianNB, MultinomialNB, NaiveBayes, TextNB
 
 pytestmark = pytest.mark.once
@@ -221,3 +222,20 @@ def test_a_wide_model_prints_briefly(rng):
     assert len(text) < 30_000
     assert len(page) < 300_000
     assert len(model.tables()) == 20_000
+
+
+def test_long_names_leave_room_for_the_axes(rng):
+    X, y = planted(rng)
+    names = np.char.add("a very long name " * 4, y.astype(str))
+    grid = {"priors": [None, [1 / 3] * 3]}
+    axes = fastnb.evaluate(GaussianNB(), X, names, cv=2, grid=grid).plot()
+    axes[0].figure.draw_without_rendering()
+    assert min(min(ax.bbox.size) / ax.figure.dpi for ax in axes) > 2.5
+
+
+def test_many_classes_have_their_own_colours_and_a_whole_legend(rng):
+    model = GaussianNB().fit(rng.normal(size=(300, 1)), np.arange(300) % 30)
+    ax = model.plot(classes=model.classes_)
+    ax.figure.draw_without_rendering()
+    assert len({tuple(line.get_color()) for line in ax.lines}) == 30
+    assert ax.figure.legends[0].get_window_extent().y0 >= 0

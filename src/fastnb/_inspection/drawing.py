@@ -19,12 +19,20 @@ from fastnb._inspection.description import (
 from fastnb._inspection.display import ResultTable, label
 from fastnb._inspection.evidence import surprise
 from fastnb._inspection.numeric import NumericEvidence, as_time
-from fastnb._inspection.plotting import PLAIN, add_legend, name_ticks, panels
+from fastnb._inspection.plotting import (
+    PLAIN,
+    add_legend,
+    class_colours,
+    make_room,
+    name_ticks,
+    panels,
+)
 
 # As many as matplotlib has colours by default.
 _MOST_CLASSES = 10
 _MOST_PANELS = 9
 _MOST_BARS = 12
+_TITLE_CHARACTERS = 60
 # The dates that an axis can hold, in seconds.
 _YEARS_2_TO_9998 = -6.21e10, 2.533e11
 
@@ -67,17 +75,15 @@ def draw_model(
 
     from matplotlib.patches import Patch
 
-    handles = [Patch(color=f"C{at}") for at in range(len(codes))]
+    handles = [Patch(color=colour) for colour in class_colours(len(codes))]
     title = None
     if len(codes) < np.count_nonzero(model.class_count):
         title = f"{len(codes)} of {len(model.classes):,} classes"
     # Outside the axes, it hides nothing; but the room around given axes is not ours.
     holder = axes[0].figure if ax is None else axes[0]
-    legend = add_legend(holder, handles, [model.labels[code] for code in codes], title)
+    add_legend(holder, handles, [model.labels[code] for code in codes], title)
     if ax is None:
-        holder.set_figwidth(
-            holder.get_figwidth() + legend.get_window_extent().width / holder.dpi
-        )
+        make_room(axes)
     return result
 
 
@@ -99,10 +105,10 @@ def _draw_curves(
         ax.margins(x=0)
     else:
         ax.locator_params(axis="x", nbins=5, integer=counts)
-    for at, density in enumerate(densities.T):
+    for colour, density in zip(class_colours(len(codes)), densities.T, strict=True):
         marker = "o" if counts and len(points) <= 40 else None
-        ax.plot(points, density, color=f"C{at}", marker=marker, markersize=4)
-        ax.fill_between(points, density, color=f"C{at}", alpha=0.15, linewidth=0)
+        ax.plot(points, density, color=colour, marker=marker, markersize=4)
+        ax.fill_between(points, density, color=colour, alpha=0.15, linewidth=0)
     peaks = densities.max(axis=0)
     # A class that never varied has a spike, which would flatten all the others.
     spikes = peaks > 100 * peaks.min()
@@ -129,10 +135,10 @@ def _draw_bars(
         ax.set_ylabel(f"{most} of {len(labels):,} categories")
         kept = largest(abs(surprise(probabilities, model.shares)) @ model.shares, most)
         labels, probabilities = labels[kept], probabilities[kept]
-    height = 0.8 / len(codes)
+    height, colours = 0.8 / len(codes), class_colours(len(codes))
     for at, code in enumerate(codes):
         places = np.arange(len(labels)) - 0.4 + (at + 0.5) * height
-        ax.barh(places, probabilities[:, code], height, color=f"C{at}")
+        ax.barh(places, probabilities[:, code], height, color=colours[at])
     name_ticks(ax.yaxis, labels)
     ax.set_ylim(len(labels) - 0.5, -0.5)
     ax.set_xlabel(evidence.meaning if evidence.is_bag else "P(category | class)")
@@ -146,6 +152,7 @@ def _say_no_evidence(ax: Any) -> None:
 def draw_contributions(
     table: ResultTable, title: str, classes: Sequence[Any], words: bool, ax: Any
 ) -> Any:
+    is_ours = ax is None
     result, (ax,) = panels(ax, 1, (7.0, 1.5 + 0.3 * len(table)))
     added = table["contribution"]
     # An infinite contribution gets the longest bar, and its label says what it is.
@@ -169,7 +176,11 @@ def draw_contributions(
     ax.set_ylim(len(table) - 0.4, -0.6)
     first, second = (label(name, 24) for name in classes)
     ax.set_xlabel(f"← for {second}      log-odds      for {first} →", **PLAIN)
+    if len(title) > _TITLE_CHARACTERS:
+        title = title.replace(": log-odds", ":\nlog-odds")
     ax.set_title(title.replace(" (every", "\n(every"), **PLAIN)
+    if is_ours:
+        make_room([ax])
     return result
 
 

@@ -13,6 +13,7 @@ from fastnb._inspection.display import label
 # Pass to any call that makes a text, lest "$5 or $6" be read as a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MOST_CHARACTERS = 48
+_LEGEND_ROWS = 20
 
 
 def pyplot() -> Any:
@@ -49,6 +50,32 @@ def panels(
     return axes[0] if count == 1 else np.array(axes), axes
 
 
+def make_room(axes: Sequence[Any]) -> None:
+    """Enlarge a figure from ``panels``, lest long names squeeze its axes away."""
+    figure = axes[0].figure
+    grid = axes[0].get_gridspec()
+    # In inches, beyond what the labels of any axis are allowed.
+    excess = np.zeros((2, grid.nrows * grid.ncols))
+    for at, ax in enumerate(axes):
+        for side, axis in enumerate((ax.yaxis, ax.xaxis)):
+            if box := axis.get_tightbbox():
+                excess[side, at] = max(box.size[side] / figure.dpi - 0.8, 0)
+    wider, taller = excess.reshape(2, grid.nrows, grid.ncols)
+    width = figure.get_figwidth() + wider.max(axis=0).sum()
+    height = figure.get_figheight() + taller.max(axis=1).sum()
+    for legend in figure.legends:
+        size = legend.get_window_extent().size / figure.dpi
+        width, height = width + size[0], max(height, 1.1 * size[1])
+    figure.set_size_inches(width, height)
+
+
+def class_colours(count: int) -> list[Any]:
+    """Return a different colour for each class: the style's own, if it has enough."""
+    if count <= len(pyplot().rcParams["axes.prop_cycle"]):
+        return [f"C{at}" for at in range(count)]
+    return list(pyplot().colormaps["turbo"](np.linspace(0, 1, count)))
+
+
 def name_ticks(axis: Any, names: Iterable[Any], **style: Any) -> None:
     """Label the positions 0, 1, 2 and so on of ``ax.xaxis`` or ``ax.yaxis``."""
     labels = [label(name, _MOST_CHARACTERS) for name in names]
@@ -61,7 +88,8 @@ def add_legend(
     """Put a legend in some axes, or beside those of a figure from ``panels``."""
     place = "best" if isinstance(holder, pyplot().Axes) else "outside right upper"
     # Named afterwards, since matplotlib may skip a label that starts with "_".
-    legend = holder.legend(handles, ["-"] * len(handles), loc=place, title=title)
+    blanks, across = ["-"] * len(handles), math.ceil(len(handles) / _LEGEND_ROWS)
+    legend = holder.legend(handles, blanks, loc=place, title=title, ncols=across)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=label(name, _MOST_CHARACTERS), **PLAIN)
     return legend

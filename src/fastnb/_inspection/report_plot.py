@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastnb._distributions.statistics import Array
-from fastnb._inspection.plotting import PLAIN, name_ticks, panels
+from fastnb._inspection.plotting import PLAIN, make_room, name_ticks, panels
 
 _MOST_SETTINGS = 20
 _MOST_WRITTEN = 10
@@ -35,6 +35,8 @@ def plot_report(report: Any, names: list[str], values: Array, ax: Any) -> Any:
         heading += f" (the best {len(shown)} of {len(names)})"
     axes[0].set_ylabel(heading, **PLAIN)
     _confusion(axes[2], report.confusion, report.classes)
+    if ax is None:
+        make_room(axes)
     return result
 
 

@@ -205,3 +205,15 @@ def test_an_impossible_bernoulli_table_is_refused_when_assigned():
     with pytest.raises(ValueError, match="probability above 1"):
         model.feature_log_prob_ = np.ones((2, 2))
     assert model.predict([[0, 1]]) == 1
+
+
+def test_reading_an_attribute_again_does_not_rebuild_it():
+    model = CategoricalNB().fit(pd.DataFrame({"a": [0, 1], "b": [1, 0]}), [0, 1])
+    assert model.feature_log_prob_ is model.feature_log_prob_
+    assert np.shares_memory(model.feature_names_in_, model.feature_names_in_)
+
+
+@pytest.mark.parametrize("name", ["classes_", "feature_names_in_"])
+def test_an_assignment_before_fit_is_named(name):
+    with pytest.raises(NotFittedError, match=f"{name} cannot be assigned"):
+        setattr(GaussianNB(), name, ["a"])

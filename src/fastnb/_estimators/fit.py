@@ -79,12 +79,15 @@ class FittedAttribute:
             raise AttributeError(
                 f"This {type(model).__name__} has no {self.name}: it is not fitted yet."
             )
+        # A list is kept read-only, so that a loop over its items wraps them only once.
         return read_only(
-            model._fit.derive(self.name, lambda fit: self.compute(model, fit))
+            model._fit.derive(
+                self.name, lambda fit: read_only(self.compute(model, fit))
+            )
         )
 
     def __set__(self, model: Model, value: Any) -> None:
-        fit = model._fitted()
+        fit = model._fitted_for(self.name)
         if self.check is None:
             raise AttributeError(
                 f"{self.name} describes the training data and cannot be assigned."

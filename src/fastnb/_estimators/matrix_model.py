@@ -96,13 +96,13 @@ class MatrixModel(Model):
     @property
     def feature_names_in_(self) -> Array:
         """The column names, if the model was fitted on a frame that has strings."""
-        if (names := self._fitted().columns.feature_names) is None:
+        if (names := self._fitted().derive("feature_names", _feature_names)) is None:
             raise AttributeError("The model was fitted without feature_names_in_.")
-        return read_only(np.array(names, dtype=object))
+        return read_only(names)
 
     @feature_names_in_.setter
     def feature_names_in_(self, names: Any) -> None:
-        fit = self._fitted()
+        fit = self._fitted_for("feature_names_in_")
         names = None if names is None else [str(name) for name in names]
         if names is not None and len(names) != fit.columns.count:
             raise ValueError(f"feature_names_in_ must be {fit.columns.count} names.")
@@ -295,6 +295,11 @@ class MatrixModel(Model):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _feature_names(fit: Fit) -> Array | None:
+    names = fit.columns.feature_names
+    return None if names is None else np.array(names, dtype=object)
 
 
 def _fixed_width(classes: Array) -> Array:

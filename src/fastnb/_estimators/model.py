@@ -72,6 +72,12 @@ class Model(Inspectable):
             raise self._not_fitted()
         return self._fit
 
+    def _fitted_for(self, name: str) -> Fit:
+        """As ``_fitted``, for the assignment of an attribute."""
+        if self._fit is None:
+            raise self._not_fitted(f" Until then, {name} cannot be assigned.")
+        return self._fit
+
     def __sklearn_is_fitted__(self) -> bool:
         return self._fit is not None
 

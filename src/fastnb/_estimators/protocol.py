@@ -89,11 +89,12 @@ class Classifier:
             ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
-    def _not_fitted(self) -> Exception:
+    def _not_fitted(self, more: str = "") -> Exception:
         exceptions = sys.modules.get("sklearn.exceptions")
         error = exceptions.NotFittedError if exceptions else NotFittedError
         return error(
             f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            + more
         )
 
     def __sklearn_tags__(self) -> Any:

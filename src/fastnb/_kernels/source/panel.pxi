@@ -11,6 +11,7 @@ cdef enum Form:
 cdef enum:
     PANEL_CLASSES = 4
     MOST_PANEL_VECTORS = 4
+    HUGE_TABLE_BYTES = 8 << 20  # read from memory, not from a cache, for every block
 
 
 cdef struct Panel:
@@ -108,6 +109,17 @@ cdef inline void add_strip(
         add_panel(form, 1, n_classes, panel, ahead, block, row, code)
 
 
+cdef inline void fetch_classes(Form form, Panel panel, Py_ssize_t code) noexcept nogil:
+    """Prefetch eight classes of the tile's tables, or past the last, the next's."""
+    cdef Py_ssize_t j
+    if code >= panel.width:
+        code += (panel.n_columns - 1) * panel.width
+    for j in range(panel.n_columns):
+        prefetch(panel.weights + j * panel.width + code)
+        if form == QUADRATIC:
+            prefetch(panel.means + j * panel.width + code)
+
+
 cdef inline void add_tile(
     Form form, Panel panel, Py_ssize_t n_classes, Rows rows, Window window, Block block
 ) noexcept nogil:
@@ -120,7 +132,12 @@ cdef inline void add_tile(
         n_vectors * ceil_divide(n_classes, PANEL_CLASSES),
         &runs,
     )
+    # A strip walks down its table, against the grain of the CPU's own prefetching.
+    cdef Py_ssize_t table_bytes = rows.n_columns * panel.width * 8
+    cdef bint is_large = n_classes > 16 and table_bytes > HUGE_TABLE_BYTES
     while code + PANEL_CLASSES <= n_classes:
+        if is_large and code % 8 == 0:
+            fetch_classes(form, panel, code + 16)
         add_strip(form, PANEL_CLASSES, panel, &ahead, block, code)
         code += PANEL_CLASSES
     if n_classes - code == 3:

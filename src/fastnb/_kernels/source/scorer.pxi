@@ -177,8 +177,10 @@ cdef class Scoring(Job):
             or rows * 4 > self.n_rows
         ):
             rows //= 2
+        if n_columns * row_bytes > HUGE_TABLE_BYTES:
+            rows = max(rows, min(128, round_up(ceil_divide(self.n_rows, 2), 16)))
         while rows > MOST_LANES and rows * row_bytes > 4 * SLICE_BYTES:
-            rows //= 2
+            rows = round_up(rows // 2, MOST_LANES)
         self.block_rows = min(rows, round_up(self.n_rows, LANES))
         cdef double per_task = min(<double>TASK_NANOSECONDS, self.nanoseconds / 16)
         self.task_rows = self.block_rows * <Py_ssize_t>(

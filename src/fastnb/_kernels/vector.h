@@ -53,7 +53,7 @@ typedef int32_t vec_ints;
 #define lane(v, i) ((void)(i), (v))
 #define TRUNCATE(v) ((int32_t)(v))
 #define CHOOSE(test, yes, no) ((test) ? (yes) : (no))
-#define prefetch(address) ((void)0)
+#define prefetch(address) ((void)(address))
 
 #endif
 

@@ -316,8 +316,10 @@ def _touched(rows: Rows, codes: Array, n_classes: int) -> tuple[Positions, Rows,
     if n_classes * rows.n_columns > _SMALL_MODEL_CELLS:
         if len(codes) == 1:
             classes, codes = codes, np.zeros(1, dtype=np.int32)
-        elif 2 * len(codes) <= n_classes:
-            classes, codes = np.unique(codes, return_inverse=True)
+        elif len(codes) <= 4 * n_classes:
+            present, places = np.unique(codes, return_inverse=True)
+            if 2 * len(present) <= n_classes:
+                classes, codes = present, places
         if isinstance(rows, _SPARSE) and 8 * rows.n_values < rows.n_columns:
             columns, rows = compact(rows.by_rows())
     return Positions(classes, columns), rows, codes.astype(np.int32, copy=False)

@@ -21,7 +21,7 @@ cdef double NEGLIGIBLE = 1e-6
 
 
 cdef cnp.ndarray flat(values, dtype):
-    return np.require(np.ravel(values), dtype, "CA")
+    return np.require(np.ravel(values), dtype, ["C", "A"])
 
 
 cdef class Sample:

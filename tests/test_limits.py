@@ -99,12 +99,15 @@ def test_running_out_of_memory_at_any_point_changes_nothing(run_capped):
             return file.getvalue()
 
         words = [f"a_rather_long_word_{{n}}" for n in range(20_000)]
+        ballast = []
         for name, source in {BATCHES}.items():
             first, second = (eval(source, globals() | dict(n=n)) for n in (8, 8000))
             y = np.arange(8000 if name == "NaiveBayes" else 8) % 8
             model = getattr(fastnb, name)().fit(first, y[:8])
             model.predict(second)
             failures = 0
+            # Holes in the heap would otherwise serve allocations, whatever the cap.
+            ballast += [bytearray(30_000) for _ in range(500)]
             for method, *labels in ["partial_fit", y], ["predict"]:
                 state = saved(model)
                 for room in (8000 * step**2 for step in range(1000)):

@@ -69,8 +69,8 @@ cdef class CorpusRows(Rows):
     def __cinit__(self, Corpus corpus not None, rows, columns, Py_ssize_t n_columns):
         cdef Py_ssize_t at, length
         self.corpus, self.n_rows, self.n_columns = corpus, len(rows), max(n_columns, 0)
-        self.row_array = vector_of(np.array(rows), cnp.NPY_INT64, self.n_rows)
-        self.column_array = vector_of(columns, cnp.NPY_INT32, corpus.n_words)
+        self.row_array = checked_vector(np.array(rows), cnp.NPY_INT64, self.n_rows)
+        self.column_array = checked_vector(columns, cnp.NPY_INT32, corpus.n_words)
         self.rows = <const int64_t*>cnp.PyArray_DATA(self.row_array)
         self.columns = <const int32_t*>cnp.PyArray_DATA(self.column_array)
         for at in range(self.n_rows):

@@ -82,10 +82,12 @@ cdef class Counter(Job):
         self.tokenizer, self.documents = tokenizer, documents
         self.vocabulary, self.n_threads = vocabulary, n_threads
         self.workspaces = Workspaces.__new__(Workspaces)
-        self.code_array = vector_of(codes, cnp.NPY_INT32, documents.n_rows)
+        self.code_array = checked_vector(codes, cnp.NPY_INT32, documents.n_rows)
         self.codes = <const int32_t*>cnp.PyArray_DATA(self.code_array)
         if weights is not None:
-            self.weight_array = vector_of(weights, cnp.NPY_FLOAT64, documents.n_rows)
+            self.weight_array = checked_vector(
+                weights, cnp.NPY_FLOAT64, documents.n_rows
+            )
             self.weights = <const double*>cnp.PyArray_DATA(self.weight_array)
         self.wave = 1
 
@@ -283,15 +285,6 @@ cdef class Counter(Job):
         if work == NULL or n_words < 0:
             raise MemoryError
         return words[:n_words]
-
-
-cdef cnp.ndarray vector_of(values, int type_number, Py_ssize_t n_rows):
-    cdef cnp.ndarray array = cnp.PyArray_FROMANY(
-        values, type_number, 1, 1, cnp.NPY_ARRAY_IN_ARRAY
-    )
-    if array.shape[0] != n_rows:
-        raise ValueError(f"Expected {n_rows} values, got {array.shape[0]}.")
-    return array
 
 
 cdef double* writeable(cnp.ndarray array, int ndim, Py_ssize_t length) except? NULL:

@@ -142,6 +142,7 @@ cdef class Documents:
         return OVERHEAD + text.length
 
 
+include "checked_vector.pxi"
 include "characters.pxi"
 include "tokenizer.pxi"
 
@@ -231,7 +232,7 @@ cdef class TokenRows(Rows):
         if n_words != (n_columns if columns is None else len(columns)):
             raise RuntimeError(BEING_UPDATED)
         if columns is not None:
-            self.column_array = vector_of(columns, cnp.NPY_INT32, n_words)
+            self.column_array = checked_vector(columns, cnp.NPY_INT32, n_words)
             self.columns = <const int32_t*>cnp.PyArray_DATA(self.column_array)
         self.n_rows, self.n_columns = documents.n_rows, n_columns
         self.sparse, self.dtype = True, FLOAT64

@@ -51,6 +51,7 @@ cnp.import_array()
 
 include "vector.pxi"
 include "transpose.pxi"
+include "../checked_vector.pxi"
 include "arrays.pxi"
 
 # Read

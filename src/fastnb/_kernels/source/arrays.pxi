@@ -12,16 +12,6 @@ cdef cnp.ndarray new_vector(cnp.dtype dtype, cnp.npy_intp length):
     return PyArray_SimpleNewFromDescr(1, &length, <cnp.PyArray_Descr*>dtype)
 
 
-cdef cnp.ndarray checked_vector(object values, int type_number, Py_ssize_t length):
-    """Return ``values`` as a contiguous array of this type and length."""
-    cdef cnp.ndarray vector = cnp.PyArray_FROMANY(
-        values, type_number, 1, 1, cnp.NPY_ARRAY_IN_ARRAY
-    )
-    if vector.shape[0] != length:
-        raise ValueError(f"Expected {length} values, got {vector.shape[0]}.")
-    return vector
-
-
 cdef inline double* doubles(cnp.ndarray array) noexcept:
     return NULL if array is None else <double*>cnp.PyArray_DATA(array)
 

@@ -41,6 +41,11 @@ class Fit:
         self.scorer: simd.Scorer | None = None
         self.derived: dict[str, Any] = {}
 
+    @property
+    def labels(self) -> Array:
+        """The classes as the user knows them: renamed, if ``classes_`` was assigned."""
+        return self.assigned.get("classes_", self.classes)
+
     def derive(self, name: str, compute: Callable[[Fit], Any]) -> Any:
         """Return what was assigned to ``name``, or else ``compute(self)``, once."""
         if name in self.assigned:

@@ -224,7 +224,7 @@ class MatrixModel(Model):
     def _update(
         self, old: Fit, X: Any, y: Any, classes: Array | None, sample_weight: Any
     ) -> Self:
-        known = old.assigned.get("classes_", old.classes)
+        known = old.labels
         order = np.argsort(known) if "classes_" in old.assigned else None
         ordered = known if order is None else known[order]
         if classes is not None and not np.array_equal(classes, ordered):

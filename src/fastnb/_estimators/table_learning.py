@@ -47,9 +47,7 @@ def learn(
     if old is None:
         check_priors_so_far(settings["priors"], classes)
         return Fit(classes, batch, settings)
-    classes, at, batch_at = unite_classes(
-        old.assigned.get("classes_", old.classes), classes
-    )
+    classes, at, batch_at = unite_classes(old.labels, classes)
     check_priors_so_far(settings["priors"], classes)
     statistics = old.statistics
     if at.tolist() != list(range(len(classes))):

@@ -93,7 +93,7 @@ def learn_more(
     ):
         return updated
     new = learn(batches, declared, settings, n_threads)
-    known = old.assigned.get("classes_", old.classes)
+    known = old.labels
     classes, at, new_at = unite_classes(known, new.classes)
     statistics = old.statistics.spread(at, len(classes))
     statistics = statistics.plus(new.statistics.spread(new_at, len(classes)))

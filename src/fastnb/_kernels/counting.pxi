@@ -11,7 +11,7 @@ cdef struct Piece:
     Py_ssize_t stop
     # For each document, the number of its tokens and then their ids.
     Ids ids
-    Table new_words
+    HashTable new_words
 
 
 cdef struct Seen:
@@ -52,7 +52,7 @@ cdef class Counter(Job):
     cdef Tokenizer tokenizer
     cdef Documents documents
     cdef Dictionary vocabulary
-    cdef Table* table  # the vocabulary's, during a read
+    cdef HashTable* table  # the vocabulary's, during a read
     cdef Workspaces workspaces
     cdef cnp.ndarray code_array, weight_array
     cdef const int32_t* codes
@@ -191,8 +191,8 @@ cdef class Counter(Job):
 
     cdef int adopt_words(self, Piece* piece) except -1:
         """Move a piece's new words to the vocabulary, and correct their ids."""
-        cdef Table* vocabulary = self.table
-        cdef Table* new_words = &piece.new_words
+        cdef HashTable* vocabulary = self.table
+        cdef HashTable* new_words = &piece.new_words
         cdef int32_t* ids = <int32_t*>piece.ids.buffer.data
         # The slots have done their job, and outnumber the words.
         cdef int32_t* numbers = <int32_t*>new_words.slots
@@ -208,7 +208,7 @@ cdef class Counter(Job):
                 if ids[at] < 0:
                     ids[at] = numbers[~ids[at]]
         close_table(new_words)
-        memset(new_words, 0, sizeof(Table))
+        memset(new_words, 0, sizeof(HashTable))
         return 0
 
     def add(self, class_count, cells, totals, document_counts, bint binary):

@@ -25,7 +25,7 @@ cdef struct Packed:
     uint64_t high
 
 
-cdef struct Table:
+cdef struct HashTable:
     Slot* slots
     size_t mask
     Packed* keys
@@ -47,7 +47,7 @@ cdef struct Key:
 
 
 cdef class Snapshot:
-    cdef Table table
+    cdef HashTable table
 
 
 cdef class Dictionary:
@@ -55,15 +55,15 @@ cdef class Dictionary:
     cdef bint changing
 
     cdef Snapshot snapshot(self)
-    cdef Table* start_change(self) except NULL
+    cdef HashTable* start_change(self) except NULL
     cdef void end_change(self) noexcept
     cpdef truncate(self, Py_ssize_t size)
 
 
-cdef int open_table(Table* table) noexcept nogil
-cdef void close_table(Table* table) noexcept nogil
-cdef int32_t append(Table* table, Key key) noexcept nogil
-cdef void shorten(Table* table, Py_ssize_t size) noexcept nogil
+cdef int open_table(HashTable* table) noexcept nogil
+cdef void close_table(HashTable* table) noexcept nogil
+cdef int32_t append(HashTable* table, Key key) noexcept nogil
+cdef void shorten(HashTable* table, Py_ssize_t size) noexcept nogil
 cdef int reserve(void** memory, Py_ssize_t* capacity, Py_ssize_t needed) noexcept nogil
 
 
@@ -74,7 +74,7 @@ cdef inline uint64_t word_at(const char* data) noexcept nogil:
 
 
 cdef inline Key make_key(
-    const Table* table, const char* data, Py_ssize_t length, bint padded
+    const HashTable* table, const char* data, Py_ssize_t length, bint padded
 ) noexcept nogil:
     """Hash a key. ``padded`` promises SHORT readable bytes, which saves branches."""
     cdef Key key
@@ -133,7 +133,7 @@ cdef inline bint same_long_bytes(
     return not differences
 
 
-cdef inline int32_t find(const Table* table, Key key) noexcept nogil:
+cdef inline int32_t find(const HashTable* table, Key key) noexcept nogil:
     """Return the key's id, or -1."""
     cdef size_t at = key.hash & table.mask
     cdef const Packed* stored
@@ -152,13 +152,13 @@ cdef inline int32_t find(const Table* table, Key key) noexcept nogil:
     return -1
 
 
-cdef inline int32_t insert(Table* table, Key key) noexcept nogil:
+cdef inline int32_t insert(HashTable* table, Key key) noexcept nogil:
     """Return the key's id, adding it if it is new; -1 when memory runs out."""
     cdef int32_t found = find(table, key)
     return found if found >= 0 else append(table, key)
 
 
-cdef inline Key key_of(const Table* table, Py_ssize_t index) noexcept nogil:
+cdef inline Key key_of(const HashTable* table, Py_ssize_t index) noexcept nogil:
     """Return the key whose id is ``index``, valid until the table grows."""
     cdef const Packed* stored = &table.keys[index]
     if stored.high >> 56 < SHORT:

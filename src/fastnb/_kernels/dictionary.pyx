@@ -39,7 +39,7 @@ BEING_UPDATED = (
 )
 
 
-cdef int open_table(Table* table) noexcept nogil:
+cdef int open_table(HashTable* table) noexcept nogil:
     """Make an empty table; return -1 when memory runs out. Close it either way."""
     table.slots = <Slot*>calloc(FIRST_SLOTS, sizeof(Slot))
     table.mask = FIRST_SLOTS - 1
@@ -50,7 +50,7 @@ cdef int open_table(Table* table) noexcept nogil:
     return -(table.slots == NULL)
 
 
-cdef void close_table(Table* table) noexcept nogil:
+cdef void close_table(HashTable* table) noexcept nogil:
     free(table.slots)
     free(table.keys)
     free(table.long_bytes)
@@ -63,7 +63,7 @@ cdef inline void place(Slot* slots, size_t mask, Slot slot) noexcept nogil:
     slots[at] = slot
 
 
-cdef int double_slots(Table* table) noexcept nogil:
+cdef int double_slots(HashTable* table) noexcept nogil:
     cdef size_t at, mask = 2 * table.mask + 1
     cdef Slot* slots = <Slot*>calloc(mask + 1, sizeof(Slot))
     if slots == NULL:
@@ -92,7 +92,7 @@ cdef int reserve(void** memory, Py_ssize_t* capacity, Py_ssize_t needed) noexcep
     return 0
 
 
-cdef int32_t append(Table* table, Key key) noexcept nogil:
+cdef int32_t append(HashTable* table, Key key) noexcept nogil:
     """Add a key that is not in the table; return its id, or -1 when memory runs out."""
     cdef size_t slots_per_key = 8 if table.mask + 1 < ROOMY_SLOTS else 2
     cdef Py_ssize_t needed = (table.size + 1) * sizeof(Packed)
@@ -113,7 +113,7 @@ cdef int32_t append(Table* table, Key key) noexcept nogil:
     return <int32_t>table.size - 1
 
 
-cdef void drop_last(Table* table) noexcept nogil:
+cdef void drop_last(HashTable* table) noexcept nogil:
     cdef Key key = key_of(table, table.size - 1)
     cdef size_t at = key.hash & table.mask
     cdef Slot moved
@@ -132,7 +132,7 @@ cdef void drop_last(Table* table) noexcept nogil:
         table.long_size -= key.length
 
 
-cdef void shorten(Table* table, Py_ssize_t size) noexcept nogil:
+cdef void shorten(HashTable* table, Py_ssize_t size) noexcept nogil:
     while table.size > max(size, 0):
         drop_last(table)
 
@@ -180,7 +180,7 @@ cdef class Dictionary:
                 raise RuntimeError(BEING_UPDATED)
             return self.current
 
-    cdef Table* start_change(self) except NULL:
+    cdef HashTable* start_change(self) except NULL:
         """Return the table, which is the caller's alone until ``end_change``."""
         with cython.critical_section(self):
             if self.changing:
@@ -204,7 +204,7 @@ cdef class Dictionary:
     def add(self, key):
         """Return the key's id, adding it if it is new."""
         cdef bytes data = as_bytes(key)
-        cdef Table* table = self.start_change()
+        cdef HashTable* table = self.start_change()
         try:
             return checked(insert(table, make_key(table, data, len(data), False)))
         finally:
@@ -244,7 +244,7 @@ cdef class Dictionary:
         cdef Snapshot theirs = other.snapshot()
         cdef cnp.ndarray result = np.empty(theirs.table.size, np.int32)
         cdef int32_t* ids = <int32_t*>cnp.PyArray_DATA(result)
-        cdef Table* table = self.start_change()
+        cdef HashTable* table = self.start_change()
         cdef Py_ssize_t index, size = table.size
         try:
             for index in range(theirs.table.size):
@@ -286,7 +286,7 @@ def from_arrays(cnp.ndarray data not None, cnp.ndarray offsets not None):
     cdef Dictionary dictionary = Dictionary()
     cdef const int64_t* starts = <int64_t*>cnp.PyArray_DATA(offsets)
     cdef const char* keys = cnp.PyArray_BYTES(data)
-    cdef Table* table = &dictionary.current.table
+    cdef HashTable* table = &dictionary.current.table
     cdef Py_ssize_t at
     cdef Key key
     for at in range(len(offsets) - 1):

@@ -11,7 +11,7 @@ from fastnb._kernels.dictionary cimport (
     Dictionary,
     Key,
     Snapshot,
-    Table,
+    HashTable,
     find,
     insert,
     make_key,
@@ -197,7 +197,7 @@ cpdef Strings read_strings(column):
     return column if isinstance(column, Strings) else ObjectStrings(column)
 
 
-cdef inline int32_t code_of(Table* table, const Text* text, bint grow) noexcept nogil:
+cdef inline int32_t code_of(HashTable* table, const Text* text, bint grow) noexcept nogil:
     """Return a string's id, -1 if it is missing, UNSEEN or FAILED."""
     if text.length < 0:
         return -1
@@ -208,7 +208,7 @@ cdef inline int32_t code_of(Table* table, const Text* text, bint grow) noexcept 
     return code if code >= 0 else FAILED if grow else UNSEEN
 
 
-cdef int32_t code_of_wide(Table* table, const Text* text, bint grow) noexcept nogil:
+cdef int32_t code_of_wide(HashTable* table, const Text* text, bint grow) noexcept nogil:
     cdef char nearby[256]
     cdef char* start = nearby
     if text.length > 64:
@@ -230,7 +230,7 @@ cdef class Encoding(Job):
     """Threads look strings up; new ones are then added in order, by one thread."""
 
     cdef Strings strings
-    cdef Table* table
+    cdef HashTable* table
     cdef int32_t* codes
     cdef Py_ssize_t start
     cdef Py_ssize_t stop
@@ -244,7 +244,7 @@ cdef class Encoding(Job):
         cdef Text texts[BLOCK]
         cdef Py_ssize_t at, count, row = self.start + task * TASK
         cdef Py_ssize_t stop = min(row + TASK, self.stop)
-        cdef Table* table = self.table
+        cdef HashTable* table = self.table
         cdef int32_t* codes
         cdef int32_t code
         cdef bint incomplete = False
@@ -288,7 +288,7 @@ cdef class Encoding(Job):
             raise MemoryError("Cannot allocate room for the distinct strings.")
 
 
-cdef encode_objects(column, Py_ssize_t n_rows, Table* table, bint grow, int32_t* codes):
+cdef encode_objects(column, Py_ssize_t n_rows, HashTable* table, bint grow, int32_t* codes):
     """Encode under the GIL, by address where a column repeats the same objects."""
     cdef PyObject* known[REMEMBERED]
     cdef int32_t known_codes[REMEMBERED]
@@ -337,7 +337,7 @@ def encode_strings(
     cdef cnp.ndarray result = cnp.PyArray_EMPTY(1, &n_rows, cnp.NPY_INT32, 0)
     cdef int32_t* codes = <int32_t*>cnp.PyArray_DATA(result)
     cdef Snapshot known = None if grow else dictionary.snapshot()
-    cdef Table* table = dictionary.start_change() if grow else &known.table
+    cdef HashTable* table = dictionary.start_change() if grow else &known.table
     cdef Py_ssize_t size = table.size
     cdef Encoding job
     try:

@@ -21,7 +21,7 @@ from fastnb._kernels.dictionary cimport (
     Key,
     Slot,
     Snapshot,
-    Table,
+    HashTable,
     close_table,
     find,
     insert,

@@ -34,12 +34,12 @@ cdef void release(Workspace* work) noexcept nogil:
 cdef struct Sink:
     # Tokens outside the vocabulary are dropped if new_words is NULL. Otherwise they
     # join it, and unless it is the vocabulary itself, their ids are complemented.
-    const Table* vocabulary
-    Table* new_words
+    const HashTable* vocabulary
+    HashTable* new_words
     Ids* ids
 
 
-cdef inline const Slot* first_slot(const Table* table, Key key) noexcept nogil:
+cdef inline const Slot* first_slot(const HashTable* table, Key key) noexcept nogil:
     return &table.slots[key.hash & table.mask]
 
 
@@ -72,7 +72,7 @@ cdef int emit(
     if make_room(&sink.ids.buffer, 4 * (sink.ids.count + count)):
         return NO_MEMORY
     cdef int32_t* out = <int32_t*>sink.ids.buffer.data + sink.ids.count
-    cdef const Table* table = sink.vocabulary
+    cdef const HashTable* table = sink.vocabulary
     cdef Key keys[AHEAD]
     cdef Py_ssize_t at, taken
     cdef int problems = 0
@@ -138,7 +138,7 @@ cdef Py_ssize_t drop_single_letters(
 
 
 cdef Py_ssize_t drop_listed(
-    const Table* listed, const char* text, uint32_t* edges, Py_ssize_t n_words
+    const HashTable* listed, const char* text, uint32_t* edges, Py_ssize_t n_words
 ) noexcept nogil:
     cdef Py_ssize_t word, kept = 0
     cdef uint32_t start, end

@@ -2,17 +2,20 @@
 
 from fastnb import dask as dask
 from fastnb._config import show_config
-from fastnb._estimators.bernoulli import BernoulliNB
-from fastnb._estimators.categorical import CategoricalNB
-from fastnb._estimators.complement import ComplementNB
-from fastnb._estimators.gaussian import GaussianNB
-from fastnb._estimators.multinomial import MultinomialNB
-from fastnb._estimators.naive_bayes import NaiveBayes
-from fastnb._estimators.text import TextNB
-from fastnb._workflows.conversion import from_sklearn
-from fastnb._workflows.evaluation import evaluate
-from fastnb._workflows.formula import naive_bayes
-from fastnb._workflows.loading import load
+from fastnb._matrix.bernoulli import BernoulliNB
+from fastnb._matrix.categorical import CategoricalNB
+from fastnb._matrix.complement import ComplementNB
+from fastnb._matrix.conversion import from_sklearn
+from fastnb._matrix.gaussian import GaussianNB
+from fastnb._matrix.multinomial import MultinomialNB
+from fastnb._storage import first_pickles as _first_pickles
+from fastnb._storage.loading import load
+from fastnb._table.formula import naive_bayes
+from fastnb._table.model import NaiveBayes
+from fastnb._text.model import TextNB
+from fastnb._validation.evaluation import evaluate
+
+_first_pickles.register()
 
 __version__ = "0.1.0"
 

@@ -7,16 +7,13 @@ from __future__ import annotations
 
 import copy
 import sys
-from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, TypeVar
 
 import numpy as np
 
-from fastnb._estimators.matrix_model import MatrixModel
-from fastnb._estimators.mergeable import refuse_unmergeable
-from fastnb._estimators.model import Model
-from fastnb._estimators.priors import class_priors
+from fastnb._base.model import Model
+from fastnb._base.priors import given_priors
 from fastnb._inputs.labels import check_lengths
 
 __all__ = ["fit", "predict", "predict_proba"]
@@ -56,9 +53,9 @@ def fit(model: AnyModel, X: Any, y: Any) -> AnyModel:
     from dask import delayed
 
     settings, parameters = model._settings(), model.get_params(deep=False)
-    refuse_unmergeable(settings, "Fitting with Dask")
+    settings.refuse_parts(vars(settings), "Fitting with Dask")
     # Priors are for all the classes, and a partition may have only some.
-    parameters |= dict.fromkeys(parameters.keys() & {"priors", "class_prior"})
+    parameters |= dict.fromkeys(parameters.keys() & {settings.prior_name})
     blank = type(model)(**parameters | {"n_threads": 1})
     models = _fit_partitions(blank, X, y)
     while len(models) > 1:
@@ -66,8 +63,8 @@ def fit(model: AnyModel, X: Any, y: Any) -> AnyModel:
         models = [delayed(_merge)(*group) for group in groups]
     if (merged := models[0].compute()) is None:
         raise ValueError("X has no rows.")
-    state = replace(merged._fitted(), settings=settings)
-    class_priors(settings.get("priors"), state.classes)
+    state = merged._fitted().changed(settings=settings)
+    given_priors(state)
     return model._adopt(state)
 
 
@@ -249,7 +246,7 @@ def _fit_partition(blank: Any, X: Any, y: Any) -> Model | None:
         return None
     model = copy.copy(blank)
     # The others' fit judges the whole of the data, as when it finds no words.
-    return (model.fit if isinstance(model, MatrixModel) else model.partial_fit)(X, y)
+    return (model.fit if model._fixed_classes else model.partial_fit)(X, y)
 
 
 def _merge(*models: Any) -> Model | None:

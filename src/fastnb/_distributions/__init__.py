@@ -1,1 +1,1 @@
-"""One file a distribution: its statistics, their merge, and its scoring term."""
+"""A file for each distribution: its domain, statistics, terms and evidence."""

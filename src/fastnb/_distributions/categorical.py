@@ -1,198 +1,210 @@
-"""The categorical distribution: tallies of levels, and the lookup term."""
+"""The categorical distribution: of strings, codes, and columns of 0 and 1."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 
-from fastnb._distributions.statistics import (
-    Array,
-    Positions,
-    assigned,
-    log_or_zero,
-    refuse_overflow,
-    spread_rows,
-)
+from fastnb._distributions.bag import log_or_zero
+from fastnb._distributions.column import AS_CATEGORIES, Distribution, weighed
+from fastnb._distributions.evidence import Evidence, Parameters, as_objects, surprise
+from fastnb._distributions.numeric import as_time
+from fastnb._inputs.categories import categories_of
+from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS
 from fastnb._kernels import simd
-from fastnb._kernels.problems import BadValuesError
-from fastnb._kernels.rows import Problem, Rows
-
-MOST_LEVELS = 2**24
-MOST_CELLS = 2**30
-# What no code of CategoricalNB may be; other models read these as no evidence.
-STRICT = Problem.MISSING | Problem.INFINITE | Problem.NEGATIVE | Problem.FRACTION
-
-_SAMPLE_ROWS = 512
+from fastnb._statistics.categories import CategoryCounts
+from fastnb._statistics.tallies import Tallies, ranges
+from fastnb._typing import Array
 
 
-@dataclass(eq=False)
-class Tallies:
-    """The weight of each level, by class. ``cells`` has the columns' levels end to end.
+class Categorical(Distribution):
+    reads = AS_CATEGORIES
+    details_type: ClassVar[type] = CategoryCounts
 
-    What a sparse row leaves out, or a missing value, is in no level's tally.
+    def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
+        return [simd.LookupTerm(self.weighed_table(), self.n_levels())]
+
+    def evidence(self) -> Evidence:
+        # An update changes a dictionary in place, so what is kept for later is a copy.
+        dictionaries = [own.dictionary.copy() for own in self.details]
+        totals = [own.table.by_column() for own in self.details]
+        labels = partial(_labels, dictionaries, totals, self.holds)
+        return CategoryEvidence(self.names, self.log_table(), self.n_levels(), labels)
+
+    def counted(self) -> Array:
+        return np.array([own.table.by_class().sum() for own in self.details])
+
+    def n_levels(self) -> Array:
+        return np.array([own.table.n_columns for own in self.details])
+
+    def weighed_table(self) -> Array:
+        if self.weights is None:
+            return self.log_table()
+        weights = np.append(self.weights.repeat(self.n_levels()), 1)
+        return weighed(self.log_table(), weights)
+
+    @np.errstate(divide="ignore")
+    def log_table(self) -> Array:
+        """Return a row for each level of each column, and then a row of zeros."""
+        alpha = self.options.alpha
+        parts = [_smoothed(own.table.dense().T, alpha) for own in self.details]
+        table = np.concatenate([*parts, np.ones((1, len(self.statistics.class_count)))])
+        return np.log(table, out=table)
+
+
+class Binary(Distribution):
+    """The categorical distribution of numbers that have only been 0 and 1."""
+
+    @np.errstate(divide="ignore")
+    def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
+        logs = np.log(_smoothed(self._counts(), self.options.alpha))
+        return [simd.BinaryTerm(*(weighed(logs[:, x], self.weights) for x in (1, 0)))]
+
+    @np.errstate(divide="ignore")
+    def evidence(self) -> Evidence:
+        counts = self._counts()
+        logs = np.log(_smoothed(counts, self.options.alpha))
+        return BinaryEvidence(
+            self.names,
+            logs.reshape(-1, logs.shape[2]),
+            np.full(len(logs), 2),
+            partial(_labels, None, counts.sum(axis=2), self.holds),
+        )
+
+    def _counts(self) -> Array:
+        """Return the (columns, 2, classes) weights of the zeros and the ones."""
+        own = self.moments()[0]
+        ones = own.mean_and_variance()[0].clip(0, 1).T
+        return np.stack([1 - ones, ones], axis=1) * own.weight.T[:, None]
+
+
+def log_probabilities(tallies: Tallies, alpha: float, n_threads: int | None) -> Array:
+    """Smooth as scikit-learn does: a row a level, seen or not, then one of zeros."""
+    counts, n_levels = tallies.table, tallies.n_levels
+    normaliser = log_or_zero(tallies.column_totals() + alpha * n_levels)
+    table = simd.new_table(counts.n_columns + 1, counts.n_classes)
+    table[:-1] = counts.tabulate(n_threads, log=True, by_feature=alpha)
+    table[:-1] -= normaliser.T.repeat(n_levels, axis=0)
+    return table
+
+
+def _smoothed(counts: Array, alpha: float) -> Array:
+    """Return probabilities for (..., categories, classes) counts.
+
+    A category that no class has counted gets 1, which is no evidence. A class that has
+    counted nothing takes the counts of all classes.
+    """
+    pooled = counts.sum(axis=-1, keepdims=True)
+    seen = pooled > 0
+    counts = np.where(counts.any(axis=-2, keepdims=True), counts, pooled) + alpha * seen
+    totals = counts.sum(axis=-2, keepdims=True)
+    return np.divide(counts, totals, out=np.ones(counts.shape), where=seen)
+
+
+def _labels(
+    dictionaries: list[Any] | None, totals: Any, holds: list[str], j: int
+) -> list[Any]:
+    """Return column j's categories, 0 and 1 by default, with None for those unseen."""
+    found = categories_of(dictionaries[j]) if dictionaries else [0, 1]
+    if holds[j] == BOOLEANS:
+        found = list(map(bool, found))
+    elif holds[j] in (DATES, DURATIONS):
+        found = [as_time(seconds, holds[j]) for seconds in found]
+    return [c if total else None for c, total in zip(found, totals[j], strict=True)]
+
+
+class CategoryEvidence(Evidence):
+    """Takes a (levels, classes) table of logs, with the features' levels end to end.
+
+    ``categories`` gives a feature's labels, with None for a level that is not in use;
+    by default they are the codes.
     """
 
-    class_count: Array
-    cells: Array
-    n_levels: Array
+    kind = "categorical"
+    label_heading = "category"
 
-    @classmethod
-    def of(
-        cls,
-        rows: Rows,
-        codes: Array,
-        n_classes: int,
-        weights: Array | None,
-        n_threads: int | None,
+    def __init__(
+        self,
+        names: Sequence[Any],
+        table: Array,
         n_levels: Array,
-        checks: int = 0,
-    ) -> Self:
-        """Tally known levels; skip other codes, but for those that ``checks`` names."""
-        class_count, cells = simd.tally_levels(
-            rows, codes, n_classes, weights, n_threads, n_levels, checks
-        )
-        refuse_overflow(class_count)
-        return cls(class_count, cells, n_levels)
+        categories: Callable[[int], list[Any]] | None = None,
+    ) -> None:
+        super().__init__(names, table.shape[1])
+        self.table, self.n_levels, self._categories = table, n_levels, categories
+        self.starts = n_levels.cumsum() - n_levels
+        self.scratch = math.ceil(n_levels.mean()) or 1
+        self._labels: dict[int, Array] = {}
 
-    @classmethod
-    def of_codes(
-        cls,
-        rows: Rows,
-        codes: Array,
-        n_classes: int,
-        weights: Array | None,
-        n_threads: int | None,
-    ) -> Self:
-        """Tally codes from 0, with as many levels as each column turns out to need."""
-        batch = rows, codes, n_classes, weights, n_threads
-        if rows.n_rows > 4 * _SAMPLE_ROWS:
-            # Room for twice the levels of the first rows mostly saves a pass.
-            room = 2 * _levels_needed(rows, weights, n_threads, _SAMPLE_ROWS) + 2
-            try:
-                if room.sum() * n_classes < min(rows.n_values, MOST_LEVELS):
-                    checks = STRICT | Problem.OUT_OF_RANGE
-                    return cls.of(*batch, room.astype(np.int64), checks)._trimmed()
-            except BadValuesError as error:
-                if error.problem != Problem.OUT_OF_RANGE:
-                    raise
-        needed = _levels_needed(rows, weights, n_threads, rows.n_rows)
-        return cls.of(*batch, checked_levels(needed, n_classes), STRICT)
+    def levels(self, features: Array, values: Array) -> Array:
+        """Return each value's level in its feature, or -1 if it is no evidence."""
+        known = (values > -1) & (values < self.n_levels[features])
+        return np.where(known, values, -1).astype(np.intp)
 
-    def _trimmed(self) -> Self:
-        """Return the tallies without the levels above each column's highest."""
-        starts = self.starts
-        used = self.cells.any(axis=0) * np.arange(self.cells.shape[1])
-        n_levels = np.maximum(np.maximum.reduceat(used, starts), starts) - starts + 1
-        cells = self.cells.take(ranges(starts, n_levels), axis=1)
-        return type(self)(self.class_count, cells, n_levels)
-
-    @cached_property
-    def starts(self) -> Array:
-        """Where each column's levels begin."""
-        return self.n_levels.cumsum() - self.n_levels
-
-    def widened(self, n_levels: Array) -> Self:
-        """Return the tallies with room for at least these numbers of levels."""
-        if (n_levels <= self.n_levels).all():
-            return self
-        n_classes = len(self.class_count)
-        n_levels = checked_levels(np.maximum(self.n_levels, n_levels), n_classes)
-        wide = type(self)(
-            self.class_count, np.zeros((n_classes, n_levels.sum())), n_levels
-        )
-        wide.cells[:, ranges(wide.starts, self.n_levels)] = self.cells
-        return wide
-
-    def plus(self, other: Self) -> Self:
-        first, second = self.widened(other.n_levels), other.widened(self.n_levels)
-        class_count = self.class_count + other.class_count
-        refuse_overflow(class_count)
-        return type(self)(class_count, first.cells + second.cells, first.n_levels)
-
-    def spread(self, classes: Array, n_classes: int) -> Self:
-        return type(self)(
-            spread_rows(self.class_count, classes, n_classes),
-            spread_rows(self.cells, classes, n_classes),
-            self.n_levels,
+    def log_likelihood(self, features: Array, values: Array, classes: Array) -> Array:
+        levels = self.levels(features, values)
+        return np.where(
+            levels < 0, 0, self.table[self.starts[features] + levels, classes]
         )
 
-    def _in_cells(self, at: Positions) -> tuple[Any, ...]:
-        if at.columns is not None:
-            levels = ranges(self.starts[at.columns], self.n_levels[at.columns])
-            at = Positions(at.classes, levels)
-        return at.in_cells(self.cells)
+    def _probabilities(self, lines: Array | slice) -> Array:
+        return np.exp(np.minimum(self.table[lines], 0))
 
-    def take(self, at: Positions) -> Self:
-        return type(self)(
-            self.class_count[at.by_class],
-            self.cells[self._in_cells(at)],
-            self.n_levels if at.columns is None else self.n_levels[at.columns],
+    def divergence(self, block: slice, shares: Array) -> Array:
+        starts, n_levels = self.starts[block], self.n_levels[block]
+        lines = slice(starts[0], starts[-1] + n_levels[-1])
+        parts = abs(surprise(self._probabilities(lines), shares))
+        found, filled = np.zeros((len(starts), self.n_classes)), n_levels > 0
+        found[filled] = np.add.reduceat(parts, starts[filled] - starts[0])
+        return found
+
+    def trait(self, feature: int, code: int, shares: Array) -> Any:
+        _, labels, probabilities = self.parameters(np.array([feature]))
+        return labels[surprise(probabilities, shares)[:, code].argmax()]
+
+    def _labels_of(self, feature: int) -> Array:
+        assert self._categories is not None
+        if feature not in self._labels:
+            self._labels[feature] = as_objects(self._categories(feature))
+        return self._labels[feature]
+
+    def shown(self, features: Array, values: Array) -> Array:
+        levels = self.levels(features, values)
+        if self._categories is None:
+            return np.where(levels < 0, "(unseen)", levels.astype(object))
+        labels = (
+            None if level < 0 else self._labels_of(feature)[level]
+            for feature, level in zip(features.tolist(), levels.tolist(), strict=True)
+        )
+        return as_objects(["(missing or unseen)" if v is None else v for v in labels])
+
+    def parameters(self, features: Array) -> Parameters:
+        n_levels = self.n_levels[features]
+        owners, lines = (
+            features.repeat(n_levels),
+            ranges(self.starts[features], n_levels),
+        )
+        labels = (lines - self.starts[owners]).astype(object)
+        if self._categories is not None:
+            labels = np.concatenate([self._labels_of(j) for j in features.tolist()])
+            order = self._in_order(owners.tolist(), labels)
+            owners, lines, labels = owners[order], lines[order], labels[order]
+        return Parameters(owners, labels, self._probabilities(lines))
+
+    def _in_order(self, owners: list[int], labels: Array) -> list[int]:
+        """Return the lines in use, each feature's sorted by label."""
+        return sorted(
+            (at for at, label in enumerate(labels) if label is not None),
+            key=lambda at: (owners[at], isinstance(labels[at], str), labels[at]),
         )
 
-    def assign(self, block: Self, at: Positions) -> None:
-        columns = slice(None) if at.columns is None else at.columns
-        wide = self
-        if (block.n_levels > self.n_levels[columns]).any():
-            wide = self.widened(assigned(self.n_levels.copy(), columns, block.n_levels))
-        self.cells = assigned(wide.cells, wide._in_cells(at), block.cells)
-        self.n_levels, self.starts = wide.n_levels, wide.starts
-        self.class_count = assigned(self.class_count, at.by_class, block.class_count)
 
-    def column_totals(self) -> Array:
-        """Return the (classes, columns) weight that was tallied."""
-        totals = np.zeros((len(self.cells), len(self.n_levels)))
-        filled = self.n_levels > 0
-        totals[:, filled] = np.add.reduceat(self.cells, self.starts[filled], axis=1)
-        return totals
+class BinaryEvidence(CategoryEvidence):
+    """The categories 0 and 1, of columns that are read as numbers."""
 
-    def with_zeros(self) -> Self:
-        """Return the tallies with every absent value counted as level 0."""
-        absent = self.class_count[:, None] - self.column_totals()
-        absent[absent < 1e-10 * self.class_count[:, None]] = 0  # sums in another order
-        if not absent.any():
-            return self
-        cells = self.cells.copy()
-        cells[:, self.starts] += absent
-        return type(self)(self.class_count, cells, self.n_levels)
-
-    def log_probabilities(self, alpha: float, n_threads: int | None) -> Array:
-        """Return the table of a ``LookupTerm``: a row a level, then one of zeros."""
-        normaliser = log_or_zero(self.column_totals() + alpha * self.n_levels)
-        table = simd.new_table(self.cells.shape[1] + 1, len(self.cells))
-        table[:-1] = simd.tabulate(self.cells, n_threads, log=True, by_feature=alpha)
-        table[:-1] -= normaliser.T.repeat(self.n_levels, axis=0)
-        return table
-
-    def by_column(self, cells: Array) -> list[Array]:
-        """Split an array shaped like ``cells`` into a view for each column."""
-        ends = self.n_levels.cumsum().tolist()
-        return [cells[:, a:b] for a, b in zip([0, *ends], ends, strict=False)]
-
-
-def checked_levels(n_levels: Array, n_classes: int) -> Array:
-    """Return the numbers of levels as integers, if they are within the limits."""
-    most = n_levels.max(initial=0)
-    if most > MOST_LEVELS or n_levels.sum(dtype=float) * n_classes > MOST_CELLS:
-        raise ValueError(
-            f"Too many categories: column {n_levels.argmax()} needs {most:.0f}. The "
-            f"limits are {MOST_LEVELS} in a column, and {MOST_CELLS} over all columns "
-            "and classes. fastnb.NaiveBayes keeps only the categories that occur."
-        )
-    return n_levels.astype(np.int64)
-
-
-def _levels_needed(
-    rows: Rows, weights: Array | None, n_threads: int | None, n_rows: int
-) -> Array:
-    highest = simd.column_maxima(rows, weights, n_threads, n_rows)
-    return np.floor(np.minimum(highest, 1e18)) + 1
-
-
-def ranges(starts: Array, lengths: Array) -> Array:
-    """Return the ranges with these starts and lengths, end to end."""
-    return np.arange(lengths.sum()) + np.repeat(
-        starts - (lengths.cumsum() - lengths), lengths
-    )
+    def levels(self, features: Array, values: Array) -> Array:
+        return np.where((values == 0) | (values == 1), values, -1).astype(np.intp)

@@ -1,73 +1,63 @@
-"""Kernel densities: a few hundred kernels a class, scored from a table of cubics."""
+"""Kernel densities: each class's values, condensed to a few hundred kernels."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from fastnb._distributions.column import Options
+from fastnb._distributions.cubics import Density, curves_of
+from fastnb._distributions.evidence import Evidence
+from fastnb._distributions.gaussian import Gaussian
+from fastnb._distributions.numeric import CUTS, NumericEvidence, normal_below
 from fastnb._kernels import simd
-from fastnb._kernels.density import Mixtures, condense
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    Floats = NDArray[np.float64]
-
-# A cubic stands for a log-density only where it is this close at each of the probes.
-TOLERANCE = 1e-4
-PROBES = (1 - np.cos(np.linspace(0, np.pi, 6))) / 2
-# An interval is halved only if the rows it sends to the kernels exceed this share.
-WORTH_HALVING = 2e-5
-WORTH_A_FINER_GRID = 3e-3
-MOST_PIECES = 4096
-MOST_CUBICS = 1 << 15
-MOST_STEPS = 48
-# A cubic's coefficients on [0, 1], times these, are its coefficients on each half.
-HALVES = (
-    np.array(
-        [
-            [[8, 0, 0, 0], [0, 4, 0, 0], [0, 0, 2, 0], [0, 0, 0, 1]],
-            [[8, 0, 0, 0], [4, 4, 0, 0], [2, 4, 2, 0], [1, 3, 3, 1]],
-        ]
-    )
-    / 8.0
-)
+from fastnb._kernels.density import condense
+from fastnb._statistics.protocol import Grouping
+from fastnb._typing import Array
 
 
-@dataclass
-class Density:
-    """One column's kernels: class ``k`` has those from ``starts[k]`` to the next."""
+class KernelDensity(Gaussian):
+    """It has a Gaussian's means and variances to print, but scores by its kernels."""
 
-    centres: Floats
-    shares: Floats
-    starts: NDArray[np.intp]
-    bandwidths: Floats
+    details_type = Density
+    mergeable = False
 
-    def mixtures(self) -> Mixtures:
-        return Mixtures(self.centres, self.shares, self.starts, self.bandwidths)
+    @staticmethod
+    def summarise(
+        columns: Iterable[Array], grouping: Grouping, options: Options
+    ) -> Iterable[Density]:
+        codes, n_classes, weights, _ = grouping
+        codes = codes.astype(np.min_scalar_type(n_classes))  # which sorts by radix
+        order = codes.argsort(kind="stable")
+        if weights is not None:
+            order = order[weights[order] > 0]
+            weights = weights[order]
+        starts = codes[order].searchsorted(np.arange(n_classes + 1, dtype=codes.dtype))
+        for values in columns:
+            yield _fit_density(values.take(order), weights, starts, options)
+
+    def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
+        weights = np.ones(len(self.columns)) if self.weights is None else self.weights
+        pairs = zip(self.details, weights, strict=True)
+        return [simd.CurvesTerm([curves_of(own, n_threads, w) for own, w in pairs])]
+
+    def evidence(self) -> Evidence:
+        mean, variance = self.mean_and_variance()
+        return DensityEvidence(self.names, mean.T, variance.T, self.times, self.details)
 
 
-def fit_density(
-    values: NDArray[Any],
-    weights: Floats | None,
-    starts: NDArray[np.intp],
-    bandwidth: str | float,
-    adjust: float,
+def _fit_density(
+    values: Array, weights: Array | None, starts: Array, options: Options
 ) -> Density:
     """Condense a column whose rows are grouped by class. NaN is skipped."""
     fits = [
-        _fit_sample(
-            values[start:stop],
-            None if weights is None else weights[start:stop],
-            bandwidth,
-            adjust,
-        )
-        for start, stop in pairwise(starts)
+        _fit_sample(values[a:b], None if weights is None else weights[a:b], options)
+        for a, b in pairwise(starts)
     ]
-    pooled = _fit_sample(values, weights, bandwidth, adjust) if None in fits else None
+    pooled = _fit_sample(values, weights, options) if None in fits else None
     centres, shares, bandwidths = zip(*(fit or pooled for fit in fits), strict=True)
     return Density(
         np.concatenate(centres),
@@ -77,9 +67,7 @@ def fit_density(
     )
 
 
-def _fit_sample(
-    values: NDArray[Any], weights: Floats | None, rule: str | float, adjust: float
-) -> Any:
+def _fit_sample(values: Array, weights: Array | None, options: Options) -> Any:
     """Return centres, shares and the bandwidth; None if every value is missing."""
     if weights is None:
         values = np.sort(values)
@@ -91,14 +79,16 @@ def _fit_sample(
     if not len(values):
         return None
     if weights is not None:
-        # Weights count rows, but the values present are never fewer than they are.
+        # A weight counts as that many rows, but small ones are scaled to a mean of 1.
         weights = weights[: len(values)] / min(weights[: len(values)].mean(), 1.0)
+    rule, adjust = options.bandwidth, options.adjust
     width = _bandwidth(values, weights, rule) if isinstance(rule, str) else rule
     width = min(max(float(width) * adjust, 1e-300), 1e300)  # its inverse is finite too
     return *condense(values, weights, width), width
 
 
-def _bandwidth(values: Floats, weights: Floats | None, rule: str) -> float:
+def _bandwidth(values: Array, weights: Array | None, rule: str) -> float:
+    """Apply Silverman's rule of thumb ("nrd0") or Scott's to sorted values."""
     n = len(values) if weights is None else weights.sum()
     spread = 0.0
     if (span := values[-1] - values[0]) > 0:
@@ -117,129 +107,69 @@ def _bandwidth(values: Floats, weights: Floats | None, rule: str) -> float:
     return (0.9 if rule == "nrd0" else 1) * (spread or abs(values[0]) or 1) * n**-0.2
 
 
-def curves_of(density: Density, n_threads: int | None, weight: float = 1.0) -> Any:
-    """Return the table that scores a column: cubics on knots and on a grid."""
-    mixtures = density.mixtures()
-    order = density.centres.argsort()
-    places = density.centres[order]
-    ranks = density.shares[order].cumsum() / mixtures.n_classes
-    # Where rows will fall: as in training, and a thousandth of them beyond it.
-    margin = 4 * density.bandwidths.max()
-    places = np.concatenate([[places[0] - margin], places, [places[-1] + margin]])
-    ranks = np.concatenate([[-5e-4], ranks, [1 + 5e-4]])
-    with np.errstate(all="ignore"):  # what overflows is NaN, and so is not tabulated
-        knots, cubics = _tabulate(density, mixtures, places, ranks, n_threads)
-        shares = np.diff(np.interp(knots, places, ranks))
-        step, first, size = _plan_grid(knots, shares, MOST_CUBICS // mixtures.n_classes)
-        cells = _on_grid(knots, cubics, (first + np.arange(size)) * step, step)
-    return simd.Curves(mixtures, knots, cubics, cells, step, first, weight)
+class DensityEvidence(NumericEvidence):
+    """Its means and variances are those of the training values."""
 
+    kind = "kde"
 
-def _plan_grid(knots: Floats, shares: Floats, most: int) -> tuple[float, float, int]:
-    """Return the step, first cell and size of the least grid that serves most rows.
+    def __init__(
+        self,
+        names: Sequence[Any],
+        mean: Array,
+        variance: Array,
+        times: Mapping[int, str],
+        densities: Sequence[Density],
+    ) -> None:
+        super().__init__(names, mean, variance, times)
+        self.densities = densities
+        self._scorers: dict[int, simd.Scorer] = {}
 
-    ``shares`` are those of the rows between the knots.
-    """
-    widths = np.diff(knots)
-    best, plan = -1.0, (1.0, 0.0, 0)
-    for step in np.unique(widths)[:MOST_STEPS][::-1]:
-        served = np.append(0, np.where(widths >= step, shares, 0).cumsum())
-        ends = knots.searchsorted(knots + most * step, "right") - 1
-        start = (served[ends] - served).argmax()
-        low, high = served[start], served[ends[start]]
-        if high - low > best + WORTH_A_FINER_GRID:
-            best = high - low
-            start, stop = served.searchsorted([low + 1e-5, high - 1e-5]) - [1, 0]
-            size = (knots[stop] - knots[start]) / step
-            plan = step, np.floor(knots[start] / step), int(np.clip(size + 1, 0, most))
-    return plan
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_scorers": {}}
 
+    def log_likelihood(self, features: Array, values: Array, classes: Array) -> Array:
+        """Take a feature for each column of ``values``, which is dense."""
+        logs = []
+        for feature, column in zip(features.ravel().tolist(), values.T, strict=True):
+            # The kernel's own table, which is only close to the sum of the kernels.
+            scores = self._scorer(feature).run(simd.Dense([column]), simd.JOINT, 1)
+            logs.append(scores[np.arange(len(column))[:, None], classes])
+        return np.hstack(logs)
 
-def _on_grid(knots: Floats, cubics: Floats, lows: Floats, step: float) -> Floats:
-    """Return the cubics on [-0.5, 0.5] for even cells; NaN where one holds a knot."""
-    pieces = (knots.searchsorted(lows, "right") - 1).clip(0, len(cubics) - 1)
-    left, right = knots[pieces], knots[pieces + 1]
-    inside = (left <= lows) & (lows + step <= right)
-    ratio = np.where(inside, step / (right - left), np.nan)[:, None]
-    t = ((lows - left + step / 2) / (right - left))[:, None]
-    c0, c1, c2, c3 = np.moveaxis(cubics[pieces], -1, 0)
-    value = ((c3 * t + c2) * t + c1) * t + c0
-    slope = (3 * c3 * t + 2 * c2) * t + c1
-    powers = value, slope * ratio, (3 * c3 * t + c2) * ratio**2, c3 * ratio**3
-    return np.stack(powers, axis=-1)
+    def _scorer(self, feature: int) -> simd.Scorer:
+        if feature not in self._scorers:
+            term = simd.CurvesTerm([curves_of(self.densities[feature], 1)])
+            zeros = np.zeros(self.n_classes)
+            self._scorers[feature] = simd.Scorer(zeros, zeros, [term], zeros)
+        return self._scorers[feature]
 
+    def _cuts(self, block: slice, shares: Array) -> Array:
+        # Quantiles, since a skewed column has nearly all its rows in one deviation.
+        cuts = []
+        for own in self.densities[block]:
+            order = own.centres.argsort()
+            ranks = (own.shares * shares.repeat(np.diff(own.starts)))[order].cumsum()
+            cuts.append(np.interp(normal_below(CUTS), ranks, own.centres[order]))
+        return np.array(cuts)
 
-def _first_knots(places: Floats, ranks: Floats, bandwidth: float) -> Floats:
-    """Return even knots over most rows, then ever wider ones out to the last.
+    def _below(self, block: slice, cuts: Array, shares: Array) -> Array:
+        below = []
+        for own, at in zip(self.densities[block], cuts, strict=True):
+            widths = own.bandwidths.repeat(np.diff(own.starts))
+            kernels = normal_below((at[:, None] - own.centres) / widths) * own.shares
+            below.append(np.add.reduceat(kernels, own.starts[:-1], axis=1))
+        return np.array(below)
 
-    All widths are powers of two, so that halving keeps knots on the grid's edges.
-    """
-    low, high = np.interp([0.05, 0.95], ranks, places)
-    width = max((high - low) / 8, bandwidth, np.spacing(max(-low, high)))
-    width = 2 ** np.ceil(np.log2(width))
-    knots = list(np.arange(low // width, high // width + 2) * width)
-    for end, sign in (places[-1], 1), (places[0], -1):
-        step = width
-        while sign * knots[-1] < sign * end:
-            knots.append(knots[-1] + sign * step)
-            step *= 2
-        knots.reverse()
-    return np.unique(knots)
+    def _named(self, features: Array) -> dict[str, Array]:
+        bandwidths = np.array([self.densities[j].bandwidths for j in features])
+        return super()._named(features) | {"bandwidth": bandwidths}
 
-
-def _tabulate(
-    density: Density,
-    mixtures: Mixtures,
-    places: Floats,
-    ranks: Floats,
-    n_threads: int | None,
-) -> tuple[Floats, Floats]:
-    """Return knots, and each class's log-density between them as cubics on [0, 1].
-
-    Intervals are halved until the cubics fit. Where too few rows fall to repay that, a
-    class's cubic stays NaN, and scoring sums its kernels: the table only saves time.
-    """
-    knots = _first_knots(places, ranks, density.bandwidths.min())
-    lows, highs = knots[:-1], knots[1:]
-    cubics = np.full((len(lows), mixtures.n_classes, 4), np.nan)
-    room = min(MOST_PIECES, MOST_CUBICS // mixtures.n_classes)
-    settled = []
-    while len(lows):
-        _fit_cubics(density, mixtures, lows, highs, cubics, n_threads)
-        middles = lows + (highs - lows) / 2
-        gain = np.interp(highs, places, ranks) - np.interp(lows, places, ranks)
-        gain *= np.isnan(cubics[:, :, 0]).mean(axis=1)
-        halve = (gain > WORTH_HALVING) & (lows < middles) & (middles < highs)
-        halve[np.argsort(-gain, kind="stable")[room:]] = False
-        room -= halve.sum()
-        settled.append((lows[~halve], cubics[~halve]))
-        lows = np.concatenate([lows[halve], middles[halve]])
-        highs = np.concatenate([middles[halve], highs[halve]])
-        cubics = np.concatenate([cubics[halve] @ half for half in HALVES])
-    lows, cubics = map(np.concatenate, zip(*settled, strict=True))
-    order = lows.argsort()
-    return np.append(lows[order], knots[-1]), cubics[order]
-
-
-def _fit_cubics(
-    density: Density,
-    mixtures: Mixtures,
-    lows: Floats,
-    highs: Floats,
-    cubics: Floats,
-    n_threads: int | None,
-) -> None:
-    """Fill in those missing cubics that are within the tolerance."""
-    # Probes could miss a narrow bump, so a wide interval must hold no kernel's centre.
-    trusted = (highs - lows)[:, None] <= 4 * density.bandwidths
-    for label, centres in enumerate(np.split(density.centres, density.starts[1:-1])):
-        trusted[:, label] |= centres.searchsorted(lows) == centres.searchsorted(highs)
-    pieces, labels = np.nonzero(trusted & np.isnan(cubics[:, :, 0]))
-    points = lows[pieces, None] + (highs - lows)[pieces, None] * PROBES
-    exact = mixtures.log_density(labels[:, None], points, n_threads)
-    powers = np.vander(PROBES, 4, increasing=True)
-    fitted = np.einsum("ip,cp->ic", exact - exact[:, :1], np.linalg.pinv(powers))
-    fitted[:, 0] += exact[:, 0]
-    error = abs(np.einsum("ic,pc->ip", fitted, powers) - exact)
-    close = (error < TOLERANCE + 1e-14 * abs(exact).min(axis=1)[:, None]).all(axis=1)
-    cubics[pieces[close], labels[close]] = fitted[close]
+    def _ranges(self, feature: int, classes: Array) -> tuple[Array, Array]:
+        own, ends = self.densities[feature], []
+        for code in classes:  # a few outliers must not squeeze the rest into a line
+            kernels = slice(own.starts[code], own.starts[code + 1])
+            ranks = own.shares[kernels].cumsum()
+            ends.append(own.centres[kernels][ranks.searchsorted([0.005, 0.995])])
+        low, high = np.transpose(ends)
+        reach = 3 * own.bandwidths[classes]
+        return low - reach, high + reach

@@ -1,110 +1,164 @@
-"""The multinomial and its complement, smoothed from counts."""
+"""The multinomial distribution, and its complement (Rennie et al., 2003)."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from fastnb._distributions.counts import Counts, linear_terms
-from fastnb._distributions.statistics import Array, Positions, log_or_zero
+from fastnb._distributions.bag import (
+    BagDistribution,
+    BagEvidence,
+    Smoothed,
+    log_or_zero,
+    veto,
+)
+from fastnb._distributions.evidence import Evidence, surprise, times
 from fastnb._kernels import simd
+from fastnb._statistics.counts import Counts, CountTable
+from fastnb._statistics.protocol import Positions
+from fastnb._typing import Array
+
+
+class Multinomial(BagDistribution):
+    """A weight is a log count less its class's normaliser.
+
+    The two are kept apart, so that new counts in a few columns change few weights.
+    """
+
+    def _is_local(self) -> bool:
+        """Say whether log counts are finite and depend on their own column alone."""
+        return (self.alpha if isinstance(self.alpha, float) else self.alpha.min()) > 0
+
+    def _log_counts(
+        self, counts: CountTable, alpha: float | Array, n_threads: int | None
+    ) -> Array:
+        return counts.tabulate(n_threads, log=True, by_feature=alpha)
+
+    def _normaliser(self, totals: Array, n_columns: int) -> Array:
+        alpha = self.alpha
+        added = alpha * n_columns if isinstance(alpha, float) else alpha.sum()
+        return log_or_zero(totals + added)
+
+    def _reach(self, at: Positions) -> Positions:
+        """Return the weights that change when the counts ``at`` these places do."""
+        return at
+
+    def weights(self, counts: Counts, n_threads: int | None) -> Array:
+        table = self._log_counts(counts.table, self.alpha, n_threads)
+        table -= self._normaliser(counts.totals, len(table))
+        return table
+
+    def _whole(
+        self, counts: Counts, n_threads: int | None, assigned: Array | None
+    ) -> Array:
+        if assigned is None:
+            return self.weights(counts, n_threads)
+        return simd.tabulate(assigned, n_threads)
+
+    def smooth(
+        self, counts: Counts, n_threads: int | None, assigned: Array | None = None
+    ) -> Smoothed:
+        if assigned is not None or not self._is_local():
+            weights = self._whole(counts, n_threads, assigned)
+            return Smoothed(terms_for(weights, counts.class_count))
+        table = self._log_counts(counts.table, self.alpha, n_threads)
+        term = simd.LinearTerm(table, self._normaliser(counts.totals, len(table)))
+        return Smoothed([term], 0.0, table)
+
+    def refreshed(
+        self,
+        old: Smoothed,
+        counts: CountTable,
+        at: Positions,
+        rows: Array,
+        totals: Array,
+        n_columns: int,
+    ) -> Smoothed | None:
+        if (table := old.table) is None:
+            return None
+        if len(table) < n_columns:  # spare rows make a new word cost the same always
+            longer = simd.new_table(n_columns + n_columns // 2, len(totals))
+            longer[: len(table)], table = table, longer
+        at = self._reach(at)
+        logs = self._log_counts(counts.take(at), self.alpha_of(at.columns), 1)
+        table[rows if at.classes is None else (rows[:, None], at.classes)] = logs
+        term = simd.LinearTerm(table[:n_columns], self._normaliser(totals, n_columns))
+        return Smoothed([term], 0.0, table)
+
+    def evidence(
+        self,
+        names: Sequence[Any],
+        counts: Counts,
+        n_threads: int | None,
+        assigned: Array | None = None,
+    ) -> Evidence:
+        weights = self._whole(counts, n_threads, assigned)
+        return MultinomialEvidence(
+            names, _without_certainty(weights, counts.class_count)
+        )
 
 
 @dataclass(eq=False)
-class Multinomial:
-    """A way to weigh counts. ``alpha`` is a number, or one a column.
+class Complement(Multinomial):
+    """Scores a class by how badly the counts of all the other classes fit."""
 
-    A weight is a log count less its class's normaliser. The two are kept apart, so
-    that new counts in a few columns change only a few weights.
-    """
-
-    alpha: float | Array
-    complement: bool = False
+    # Whether each class's weights are scaled to sum to 1.
     norm: bool = False
 
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Multinomial)
-            and (self.complement, self.norm) == (other.complement, other.norm)
-            and np.array_equal(self.alpha, other.alpha)
-        )
+    def _is_local(self) -> bool:
+        return not self.norm and super()._is_local()
 
-    @property
-    def is_local(self) -> bool:
-        """Whether ``log_counts`` are finite and depend on their own column alone."""
-        smallest = self.alpha if isinstance(self.alpha, float) else np.min(self.alpha)
-        return not self.norm and smallest > 0
-
-    def log_counts(
-        self, cells: Array, n_threads: int | None, columns: Array | None = None
+    def _log_counts(
+        self, counts: CountTable, alpha: float | Array, n_threads: int | None
     ) -> Array:
-        """Return the table of log counts for all ``cells``, or for some columns."""
-        alpha = self.alpha
-        if columns is not None:
-            cells = cells[:, columns]
-            alpha = alpha[columns] if isinstance(alpha, np.ndarray) else alpha
-        if not self.complement:
-            return simd.tabulate(cells, n_threads, log=True, by_feature=alpha)
-        # NumPy would add picked columns pairwise, to other bits than all of them.
-        sums = cells.sum(axis=0) if columns is None else cells.cumsum(axis=0)[-1]
-        return simd.tabulate(
-            cells,
-            n_threads,
-            out_of=sums,
-            by_feature=alpha,
-            log=True,
-            scale=-1,
+        return counts.tabulate(
+            n_threads, out_of=counts.by_column(), by_feature=alpha, log=True, scale=-1
         )
 
-    def normaliser(self, totals: Array, n_columns: int) -> Array:
-        """Return what each class subtracts from its log counts."""
-        alpha = self.alpha
-        added = alpha.sum() if isinstance(alpha, np.ndarray) else alpha * n_columns
-        if self.complement:
-            return -log_or_zero(totals.sum() - totals + added)
-        return log_or_zero(totals + added)
+    def _normaliser(self, totals: Array, n_columns: int) -> Array:
+        return -super()._normaliser(totals.sum() - totals, n_columns)
+
+    def _reach(self, at: Positions) -> Positions:
+        return Positions(None, at.columns)
 
     def weights(self, counts: Counts, n_threads: int | None) -> Array:
-        """Return the (columns, classes) table of whole weights."""
-        table = self.log_counts(counts.cells, n_threads)
-        table -= self.normaliser(counts.totals, len(table))
+        table = super().weights(counts, n_threads)
         if self.norm:
             sizes = table.sum(axis=0, where=np.isfinite(table))
             table /= np.where(sizes > 0, sizes, 1.0)
         return table
 
-    def terms(self, counts: Counts, n_threads: int | None) -> list[simd.Term]:
-        """Return the terms that score with these counts."""
-        if not self.is_local:
-            return terms_for(self.weights(counts, n_threads), counts.class_count)
-        table = self.log_counts(counts.cells, n_threads)
-        return [simd.LinearTerm(table, self.normaliser(counts.totals, len(table)))]
+    def start(self, log_prior: Array, class_count: Array) -> Array:
+        """Use no prior, as scikit-learn does not, unless there is only one class."""
+        if len(log_prior) == 1:
+            return log_prior
+        return np.where(class_count > 0, 0, -np.inf)
 
-    def refreshed(
-        self, table: Array, counts: Counts, at: Positions, n_threads: int | None
-    ) -> list[simd.Term]:
-        """Rewrite the table of a local term where counts changed; return new terms."""
-        if self.complement or at.classes is None:
-            table[at.columns] = self.log_counts(counts.cells, n_threads, at.columns)
-        else:
-            for code in at.classes:
-                row = counts.cells[code : code + 1]
-                table[at.columns, code] = self.log_counts(row, 1, at.columns)[:, 0]
-        return [simd.LinearTerm(table, self.normaliser(counts.totals, len(table)))]
-
-
-def complement_bias(log_prior: Array, class_count: Array) -> Array:
-    """Return where the complement's scores start: it has no use for a prior."""
-    return log_prior if len(log_prior) == 1 else np.where(class_count > 0, 0, -np.inf)
+    def evidence(
+        self,
+        names: Sequence[Any],
+        counts: Counts,
+        n_threads: int | None,
+        assigned: Array | None = None,
+    ) -> Evidence:
+        weights = self._whole(counts, n_threads, assigned)
+        scaled = self.norm and assigned is None
+        logs = -(super().weights(counts, n_threads) if scaled else weights)
+        weights = _without_certainty(weights, counts.class_count)
+        return ComplementEvidence(names, logs, weights)
 
 
 def terms_for(weights: Array, class_count: Array) -> list[simd.Term]:
-    """Return the terms for whole weights, which may be infinite of either sign."""
-    return linear_terms(without_certainty(weights, class_count))
+    """Return the terms for whole weights, which may be infinite. It changes them."""
+    forbidden = np.isinf(_without_certainty(weights, class_count))
+    weights[forbidden] = 0
+    return [simd.LinearTerm(weights), *veto(forbidden)]
 
 
-def without_certainty(weights: Array, class_count: Array) -> Array:
+def _without_certainty(weights: Array, class_count: Array) -> Array:
     """Replace +inf in place: a column that proves some classes rules out the others."""
     certain = weights == np.inf
     if certain.any():
@@ -112,3 +166,34 @@ def without_certainty(weights: Array, class_count: Array) -> Array:
         weights[proves & ~certain] = -np.inf
         weights[certain] = 0
     return weights
+
+
+class MultinomialEvidence(BagEvidence):
+    kind = "multinomial"
+    meaning = "P(feature | class)"
+    ignores_zeros = True
+
+    def log_likelihood(self, features: Array, values: Array, classes: Array) -> Array:
+        return times(values, self.logs[features, classes])
+
+    def divergence(self, block: slice, shares: Array) -> Array:
+        return surprise(self.probabilities(block), shares)
+
+
+class ComplementEvidence(MultinomialEvidence):
+    """``logs`` describe all the other classes; ``weights`` are what the scorer uses."""
+
+    kind = "complement"
+    meaning = "P(feature | other classes)"
+
+    def __init__(self, names: Sequence[Any], logs: Array, weights: Array) -> None:
+        super().__init__(names, logs)
+        self.weights = weights
+
+    def log_likelihood(self, features: Array, values: Array, classes: Array) -> Array:
+        return times(values, self.weights[features, classes])
+
+    def divergence(self, block: slice, shares: Array) -> Array:
+        # Large classes have small complements, which their shares would overweigh.
+        live = shares > 0
+        return -super().divergence(block, live / live.sum())

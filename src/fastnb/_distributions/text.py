@@ -1,24 +1,31 @@
-"""The evidence of text: word counts smoothed into terms, and the rows that they read.
-
-For a text column, ``WordCounts.of(read_documents(column), ...)`` are the statistics;
-score ``TextEvidence(statistics, alpha).rows(documents)`` with each of its ``terms``.
-"""
+"""Text: word counts smoothed into terms, and the rows of tokens that those read."""
 
 from __future__ import annotations
 
 import math
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from fastnb._distributions import bernoulli
-from fastnb._distributions.counts import Counts
-from fastnb._distributions.multinomial import Multinomial
-from fastnb._distributions.statistics import Array
-from fastnb._distributions.words import Update, WordCounts, tokenizer_for, widened
+from fastnb._distributions.bag import BagDistribution
+from fastnb._distributions.bernoulli import Bernoulli
+from fastnb._distributions.column import AS_DOCUMENTS, Distribution, weighed
+from fastnb._distributions.evidence import Evidence
+from fastnb._distributions.multinomial import Complement, Multinomial, terms_for
 from fastnb._kernels import simd
 from fastnb._kernels.text import Documents, TokenRows
+from fastnb._statistics.counts import Counts, CountTable, widened
+from fastnb._statistics.protocol import COPYING, Positions
+from fastnb._statistics.words import WordCounts, tokenizer_for
+from fastnb._typing import Array
 
-MODELS = "multinomial", "complement", "bernoulli"
+# What ``TextNB(model=...)`` chooses among.
+MODELS: dict[str, type[BagDistribution]] = {
+    "multinomial": Multinomial,
+    "complement": Complement,
+    "bernoulli": Bernoulli,
+}
 
 
 def least_documents(min_df: float, n_documents: int) -> int:
@@ -34,18 +41,18 @@ def common_words(statistics: WordCounts, min_df: float) -> Array:
     return np.flatnonzero(statistics.document_counts >= least)
 
 
-class TextEvidence:
-    """The ``terms`` and the ``bias`` of a text model, without the class prior."""
+class WordWeights:
+    """The ``smoothed`` counts of the words that pass ``min_df``, a column each."""
 
     def __init__(
         self,
         statistics: WordCounts,
-        alpha: float,
-        model: str = "multinomial",
+        distribution: BagDistribution,
         min_df: float = 1,
         n_threads: int | None = None,
     ) -> None:
         self._statistics, self._min_df = statistics, min_df
+        self.distribution = distribution
         self._tokenizer = tokenizer_for(statistics.tokenization)
         self._least = least_documents(min_df, statistics.n_documents)
         # Each word's column, or -1. Without min_df, a word's id is its column.
@@ -53,83 +60,111 @@ class TextEvidence:
         counts = statistics.counts
         if self._least > 1:
             words = common_words(statistics, min_df)
-            counts = statistics.counts_of(words)
-            self._column_room = np.full(len(statistics.vocabulary), -1, np.int32)
+            self._column_room = np.full(counts.table.n_columns, -1, np.int32)
             self._column_room[words] = np.arange(len(words))
-            self._columns = self._column_room
-        self._n_columns, self._totals = counts.cells.shape[1], counts.totals
-
-        self.bias: Array | float = 0.0
-        self._multinomial = Multinomial(alpha, model == "complement")
-        self._table: Array | None = None
-        if model == "bernoulli":
-            tables = bernoulli.log_probabilities(counts, alpha, n_threads)
-            self.terms, self.bias = bernoulli.terms_and_bias(*tables, 0.0)
-        else:
-            self.terms = self._multinomial.terms(counts, n_threads)
-            if self._multinomial.is_local and isinstance(
-                self.terms[0], simd.LinearTerm
-            ):
-                self._table = self.terms[0].weights
+            self._columns, counts = self._column_room, counts.of_columns(words)
+        self._n_columns, self._totals = counts.table.n_columns, counts.totals
+        self.smoothed = distribution.smooth(counts, n_threads)
 
     def rows(self, documents: Documents) -> TokenRows:
         """Return the view of the documents that the terms read."""
+        vocabulary = self._statistics.vocabulary
         return TokenRows(
-            self._tokenizer,
-            documents,
-            self._statistics.vocabulary,
-            self._columns,
-            self._n_columns,
+            self._tokenizer, documents, vocabulary, self._columns, self._n_columns
         )
 
     def by_column(self) -> tuple[Array, Counts]:
         """Return the id of each column's word, and the counts in that order."""
-        statistics = self._statistics
+        counts = self._statistics.counts
         if self._columns is None:
-            return np.arange(self._n_columns), statistics.counts
+            return np.arange(self._n_columns), counts
         words = self._columns.argsort()[len(self._columns) - self._n_columns :]
-        return words, statistics.counts_of(words)
+        return words, counts.of_columns(words)
 
-    def refresh(self, update: Update, n_threads: int | None) -> bool:
-        """Catch up with an update at the cost of its words, if that is possible."""
-        statistics = self._statistics
-        least = least_documents(self._min_df, statistics.n_documents)
-        if self._table is None or least != self._least:
+    def refresh(self, total: WordCounts, batch: WordCounts, at: Positions) -> bool:
+        """Catch up with the batch that led to ``total``, if that is cheap; say so."""
+        if least_documents(self._min_df, total.n_documents) != self._least:
             return False
-        n_columns, totals = len(statistics.vocabulary), statistics.counts.totals
-        columns = words = update.words
-        if self._columns is not None:
-            words, columns, totals = self._admit(update, self._columns)
-            n_columns = max(self._n_columns, int(columns.max(initial=-1)) + 1)
-        if len(self._table) < n_columns:
-            table = simd.new_table(n_columns + n_columns // 2, len(totals))
-            table[: self._n_columns] = self._table[: self._n_columns]
-            self._table = table
-        cells = statistics.counts.cells
-        self._table[columns] = self._multinomial.log_counts(cells, n_threads, words)
-        normaliser = self._multinomial.normaliser(totals, n_columns)
-        self.terms = [simd.LinearTerm(self._table[:n_columns], normaliser)]
-        self._n_columns, self._totals = n_columns, totals
-        return True
+        self._statistics, counts = total, total.counts
+        columns = words = total.vocabulary.ids_of(batch.vocabulary)[0]
+        if self._columns is None:
+            self._n_columns, self._totals = counts.table.n_columns, counts.totals
+        else:
+            words, columns = self._admit(words, batch.counts, at)
+        smoothed = self.distribution.refreshed(
+            self.smoothed,
+            counts.table,
+            Positions(None, words),  # a new word needs a weight in every class
+            columns,
+            self._totals,
+            self._n_columns,
+        )
+        self.smoothed = smoothed or self.smoothed
+        return smoothed is not None
 
-    def _admit(self, update: Update, known: Array) -> tuple[Array, Array, Array]:
-        """Give columns to words that are now common enough.
+    def _admit(self, words: Array, batch: Counts, at: Positions) -> tuple[Array, Array]:
+        """Give columns to a batch's words that are now common enough.
 
-        Return the update's common words, their columns, and all common words' totals.
+        Return those of its words that have columns, and their columns.
         """
-        statistics = self._statistics
+        assert self._columns is not None
+        statistics, n_known = self._statistics, len(self._columns)
         n_words = len(statistics.vocabulary)
         if len(self._column_room) < n_words:
-            self._column_room = widened(known, n_words + n_words // 2)
-        self._column_room[len(known) : n_words] = -1
+            self._column_room = widened(self._columns, n_words + n_words // 2)
+        self._column_room[n_known:n_words] = -1
         self._columns = self._column_room[:n_words]
 
-        is_common = statistics.document_counts[update.words] >= self._least
-        words = update.words[is_common]
-        columns = self._columns[words]
-        is_new = columns < 0
-        columns[is_new] = self._n_columns + np.arange(np.count_nonzero(is_new))
-        self._columns[words] = columns
-        counted = update.before[:, is_common] * ~is_new
-        gains = (statistics.counts.cells[:, words] - counted).sum(axis=1)
-        return words, columns, self._totals + gains
+        had_column = self._columns[words] >= 0
+        is_common = statistics.document_counts[words] >= self._least
+        admitted = words[is_common & ~had_column]
+        self._columns[admitted] = self._n_columns + np.arange(len(admitted))
+        self._n_columns += len(admitted)
+        # A word that had a column adds the batch's counts; a new one adds all its own.
+        gained = batch.table.take(Positions(None, np.flatnonzero(had_column)))
+        self._totals = COPYING.add(self._totals, gained.by_class(), at.classes)
+        if len(admitted):
+            self._totals += statistics.counts.of_columns(admitted).totals
+        return words[is_common], self._columns[words[is_common]]
+
+
+class Text(Distribution):
+    """One column of documents, as ``TextNB()`` models it."""
+
+    reads = AS_DOCUMENTS
+    details_type = WordCounts
+
+    @cached_property
+    def words(self) -> WordWeights:
+        own = self.details[0]
+        if not (counts := own.counts).totals.all():
+            # A class that has no words takes those of all classes.
+            wordless = np.flatnonzero(counts.totals == 0)
+            pooled = CountTable(np.tile(counts.table.by_column(), (len(wordless), 1)))
+            table = counts.table.added(pooled, Positions(wordless), COPYING)
+            own = replace(own, counts=Counts.of_table(counts.class_count, table))
+        return WordWeights(own, Multinomial(self.options.alpha), n_threads=1)
+
+    @cached_property
+    def _terms(self) -> list[simd.Term]:
+        if self.weights is None:
+            return self.words.smoothed.terms
+        counts = self.words.by_column()[1]
+        logs = self.words.distribution.weights(counts, 1)
+        return terms_for(weighed(logs, self.weights), counts.class_count)
+
+    def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
+        return self._terms
+
+    def views(self, documents: Documents) -> tuple[TokenRows, ...]:
+        """Return a view of the documents for each term."""
+        return (self.words.rows(documents),) * len(self._terms)
+
+    def evidence(self) -> Evidence:
+        words, counts = self.details[0].vocabulary.keys(), self.words.by_column()[1]
+        evidence = self.words.distribution.evidence(words, counts, 1)
+        evidence.owner, evidence.kind = self.names[0], "text"
+        return evidence
+
+    def counted(self) -> Array:
+        return self.details[0].counts.totals.sum(keepdims=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from fastnb._inputs.columns import EMPTY, MIXED, STRINGS, Column, read_cells
 from fastnb._kernels.dictionary import Dictionary, from_arrays
 from fastnb._kernels.labels import encode_close_numbers
 from fastnb._kernels.strings import Records, encode_strings
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from fastnb._typing import Array
 
 # Starts the key of a number. No text has it: a lone surrogate is not valid Unicode.
 NUMBER = "\ud800"
@@ -38,7 +36,7 @@ def categories_of(dictionary: Dictionary) -> list[Any]:
 
 def encode_categories(
     column: Column, dictionary: Dictionary, grow: bool, n_threads: int | None
-) -> NDArray[np.int32]:
+) -> Array:
     """Return each row's code: -1 if it is missing, or unseen without ``grow``.
 
     A text column that turns out to hold other values too is marked as mixed.
@@ -117,9 +115,7 @@ def _as_number(text: str) -> float:
     return int(text) if text.lstrip("-").isdigit() else float(text)
 
 
-def _distinct(
-    values: NDArray[Any], n_threads: int | None
-) -> tuple[NDArray[Any], NDArray[np.int32]]:
+def _distinct(values: Array, n_threads: int | None) -> tuple[Array, Array]:
     if close := encode_close_numbers(values, n_threads):
         return close
     found = Dictionary()
@@ -129,7 +125,7 @@ def _distinct(
 
 def _encode_cells(
     name: Any, cells: list[Any], dictionary: Dictionary, grow: bool
-) -> NDArray[np.int32]:
+) -> Array:
     if np.inf in cells or -np.inf in cells:
         raise infinity_in(name)
     return encode_strings(list(map(key_of, cells)), dictionary, grow)

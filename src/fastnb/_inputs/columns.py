@@ -5,15 +5,13 @@ from __future__ import annotations
 import datetime
 import numbers
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fastnb._inputs.labels import exact_array
 from fastnb._kernels.strings import is_missing
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from fastnb._typing import Array
 
 # What a column holds. Dates and durations are read as seconds, dates from 1970 in UTC.
 EMPTY = "only missing values"
@@ -39,12 +37,12 @@ class Column:
     declared: bool = False
     # If given, row i has ``values[picks[i]]``, and -1 is missing. This keeps category
     # codes, and integers with gaps, which float64 could round.
-    picks: NDArray[Any] | None = None
+    picks: Array | None = None
 
     def __len__(self) -> int:
         return len(self.values if self.picks is None else self.picks)
 
-    def numbers(self) -> NDArray[Any]:
+    def numbers(self) -> Array:
         """Return an empty or numeric column as an array, with NaN for gaps."""
         if self.picks is None:
             return self.values
@@ -136,7 +134,7 @@ def _empty(name: Any, n_rows: int) -> Column:
     return Column(name, EMPTY, np.broadcast_to(np.nan, n_rows))
 
 
-def _with_gaps(column: Column, present: NDArray[np.bool_]) -> Column:
+def _with_gaps(column: Column, present: Array) -> Column:
     """Spread a column over the rows that are ``present``."""
     if column.holds == EMPTY:
         return _empty(column.name, len(present))
@@ -146,7 +144,7 @@ def _with_gaps(column: Column, present: NDArray[np.bool_]) -> Column:
     return column
 
 
-def _read_array(name: Any, array: NDArray[Any]) -> Column:
+def _read_array(name: Any, array: Array) -> Column:
     if array.ndim != 1:
         raise ValueError(
             f"Column {name!r} must be a sequence of one value a row, not of shape "

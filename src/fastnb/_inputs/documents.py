@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,20 +12,18 @@ from fastnb._inputs.labels import encode_labels
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels.strings import is_missing
 from fastnb._kernels.text import Documents, take_batch
+from fastnb._typing import Array
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    # Documents, the sorted classes, and each document's class code and weight.
-    Batch = tuple[Documents, NDArray[Any], NDArray[np.int32], NDArray[Any] | None]
+# Documents, the sorted classes, and each document's class code and weight.
+Labelled = tuple[Documents, Array, Array, Array | None]
 
 BATCH_CHARACTERS = 4 << 20
 _COLUMN_METHODS = "__array__", "__arrow_c_array__", "__arrow_c_stream__"
 _BYTES = bytes, bytearray, memoryview
 
 
-def is_stream(X: Any) -> bool:
-    """Say whether ``X`` offers its documents only one after another."""
+def is_streamed(X: Any) -> bool:
+    """Say whether ``X`` offers its documents or labels only one after another."""
     return (
         not isinstance(X, (list, tuple, str, *_BYTES, Mapping))
         and not any(hasattr(X, method) for method in _COLUMN_METHODS)
@@ -93,14 +91,14 @@ def read_stream(X: Iterable[Any]) -> Iterator[Documents]:
 
 def read_labelled_stream(
     X: Iterable[Any], y: Any, sample_weight: Any, n_threads: int | None
-) -> Iterator[Batch]:
+) -> Iterator[Labelled]:
     """Yield batches with their labels and weights, which may be streams too."""
-    if not is_stream(y):
+    if not is_streamed(y):
         classes, all_codes = encode_labels(y, n_threads)
     else:
         y = iter(y)
     if sample_weight is not None and (
-        is_stream(sample_weight) or np.ndim(sample_weight)
+        is_streamed(sample_weight) or np.ndim(sample_weight)
     ):
         sample_weight = iter(sample_weight)
     start = 0
@@ -116,7 +114,7 @@ def read_labelled_stream(
             weights = list(islice(weights, n_rows))
             if len(weights) < n_rows:
                 raise _mismatch("sample_weight", "fewer")
-        yield documents, classes, codes, read_weights(weights, n_rows, True)
+        yield documents, classes, codes, read_weights(weights, n_rows)
         start += n_rows
     if list(islice(y, 1)) if isinstance(y, Iterator) else len(all_codes) > start:
         raise _mismatch("y", "more")

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.labels import encode_close_numbers, renumber
 from fastnb._kernels.strings import Records, encode_strings, is_missing
+from fastnb._typing import Array
 from fastnb._warn import warn
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    Encoded = tuple[NDArray[Any], NDArray[np.int32]]
+Encoded = tuple[Array, Array]
 
 MISSING = "Input y contains NaN or another missing value. Drop those rows first."
 
@@ -29,29 +27,6 @@ def encode_labels(y: Any, n_threads: int | None = None) -> Encoded:
     return encode_close_numbers(y, n_threads) or _encode_array(y, n_threads)
 
 
-def recode_labels(
-    y: Any, classes: NDArray[Any], n_threads: int | None = None
-) -> NDArray[np.int32]:
-    """Return each row's index into the sorted ``classes``, which must hold it."""
-    found, codes = encode_labels(y, n_threads)
-    try:
-        places = classes.searchsorted(found)
-        known = classes.take(places, mode="clip").tolist() == found.tolist()
-        # Dates in different units are equal only as arrays.
-        known = known or (classes.take(places, mode="clip") == found).all()
-    except (TypeError, IndexError):
-        known = False
-    if not known:
-        expected = set(classes.tolist())
-        unknown = found[[label not in expected for label in found.tolist()]]
-        raise ValueError(
-            f"The target label(s) {unknown} in y do not exist in the initial "
-            f"classes {classes}"
-        )
-    renumber(codes, places, n_threads)
-    return codes
-
-
 def check_lengths(n_rows: int, n_labels: int) -> None:
     if n_rows != n_labels:
         raise ValueError(
@@ -60,34 +35,49 @@ def check_lengths(n_rows: int, n_labels: int) -> None:
         )
 
 
-def unite_classes(
-    first: NDArray[Any], second: NDArray[Any]
-) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+def unite_classes(first: Array, second: Array) -> tuple[Array, Array, Array]:
     """Return the sorted classes of both, and where the classes of each are in them."""
     if not len(second):
         second = first[:0]
-    elif isinstance(first[0], str) != isinstance(second[0], str):
+    elif len(first) and isinstance(first[0], str) != isinstance(second[0], str):
         raise ValueError(
             f"Mix of label input types (string and number): {first} and {second}."
         )
     both = np.concatenate([first, second])
-    if both.dtype.kind == "f" and {first.dtype.kind, second.dtype.kind} == {"i", "u"}:
+    if both.dtype.kind == "f" and {first.dtype.kind, second.dtype.kind} & {"i", "u"}:
         both = exact_array(first.tolist() + second.tolist())
     classes, at = np.unique(both, return_inverse=True)
     return classes, at[: len(first)], at[len(first) :]
 
 
-def exact_array(values: Any) -> NDArray[Any]:
-    """As ``np.asarray``, which would round integers from both sides of 2**63."""
+def exact_array(values: Any) -> Array:
+    """As ``np.asarray``, which would round large integers that lie beside floats."""
     array = np.asarray(values)
     if (
         isinstance(values, list | tuple)
         and array.dtype.kind == "f"
-        and array.max(initial=0) >= 2**63
-        and all(isinstance(value, int | np.integer) for value in values)
+        and array.ndim == 1
+        and 2**53 <= abs(array).max(initial=0) < np.inf
+        and (array % 1 == 0).all()
+        and any(isinstance(value, int | np.integer) for value in values)
     ):
-        return np.array(values, np.uint64 if array.min() >= 0 else object)
+        whole = list(map(int, values))
+        for dtype in np.int64, np.uint64:
+            if np.iinfo(dtype).min <= min(whole) <= max(whole) <= np.iinfo(dtype).max:
+                return np.array(whole, dtype)
+        return np.array(whole, object)
     return array
+
+
+def has_no_rows(X: Any, y: Any) -> bool:
+    """Say whether a batch is empty, so that its types and columns mean nothing."""
+    return _length(X) == 0 == _length(y)
+
+
+def _length(values: Any) -> int | None:
+    if shape := getattr(values, "shape", None):
+        return shape[0]
+    return len(values) if isinstance(values, list | tuple) else None
 
 
 def _encode_container(y: Any, n_threads: int | None) -> Encoded | None:
@@ -120,7 +110,7 @@ def _encode_container(y: Any, n_threads: int | None) -> Encoded | None:
     return None
 
 
-def _as_flat_array(y: Any) -> NDArray[Any]:
+def _as_flat_array(y: Any) -> Array:
     if y is None:
         raise ValueError(
             "This model requires y to be passed, but the target y is None."
@@ -152,7 +142,7 @@ def _warn_of_column() -> None:
     )
 
 
-def _check_present(labels: NDArray[Any]) -> None:
+def _check_present(labels: Array) -> None:
     if any(map(is_missing, labels)):
         raise ValueError(MISSING)
 
@@ -176,7 +166,7 @@ def _encode_strings(y: Any, dtype: Any, n_threads: int | None) -> Encoded | None
     return np.array(classes, dtype), codes
 
 
-def _encode_array(y: NDArray[Any], n_threads: int | None) -> Encoded:
+def _encode_array(y: Array, n_threads: int | None) -> Encoded:
     kind = y.dtype.kind
     if kind in "OT":
         return _encode_strings(y, y.dtype, n_threads) or _encode_objects(y, n_threads)
@@ -200,7 +190,7 @@ def _encode_array(y: NDArray[Any], n_threads: int | None) -> Encoded:
     return classes, codes
 
 
-def _check_whole(labels: NDArray[Any]) -> None:
+def _check_whole(labels: Array) -> None:
     if np.isnan(labels).any():
         raise ValueError(MISSING)
     if np.isinf(labels).any():
@@ -212,7 +202,7 @@ def _check_whole(labels: NDArray[Any]) -> None:
         )
 
 
-def _encode_objects(y: NDArray[Any], n_threads: int | None) -> Encoded:
+def _encode_objects(y: Array, n_threads: int | None) -> Encoded:
     """Encode numbers that are held as objects, as in a column that once had gaps."""
     _check_present(y)
     types = set(map(type, y))

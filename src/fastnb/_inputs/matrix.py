@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fastnb._kernels import simd
 from fastnb._kernels.problems import report
 from fastnb._kernels.rows import Problem, Rows
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from fastnb._typing import Array
 
 # Below both, one copy of a frame costs less than asking it for each column.
 _SHORT_FRAME_ROWS = 8192
@@ -41,7 +39,7 @@ def read_matrix(X: Any) -> tuple[Rows, list[Any] | None]:
     return rows, names
 
 
-def as_numbers(values: Any) -> NDArray[Any]:
+def as_numbers(values: Any) -> Array:
     """Return an array of a real dtype, without a copy if ``values`` is one already."""
     if hasattr(values, "_mask") and np.ma.is_masked(values):
         raise ValueError(
@@ -69,7 +67,7 @@ def as_numbers(values: Any) -> NDArray[Any]:
         raise
 
 
-def compact(rows: simd.Sparse) -> tuple[NDArray[Any], simd.Sparse]:
+def compact(rows: simd.Sparse) -> tuple[Array, simd.Sparse]:
     """Return the columns that hold entries, and a view of those columns alone."""
     columns, indices = np.unique(rows.indices[: rows.n_values], return_inverse=True)
     if len(columns) and not 0 <= columns[0] <= columns[-1] < rows.n_columns:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,21 +12,17 @@ from fastnb._inputs.categories import categories_of, encode_categories
 from fastnb._inputs.columns import MIXED, STRINGS, Column
 from fastnb._inputs.tables import WHOLE, Table, read_table
 from fastnb._kernels.dictionary import Dictionary
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from fastnb._typing import Array
 
 
-def take(values: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+def take(values: Array, rows: Array) -> Array:
     """Return some rows. ``take`` is quickest, but would copy other layouts whole."""
     if values.flags.c_contiguous:
         return values.take(rows, axis=0)
     return values.T.take(rows, axis=1).T if values.flags.f_contiguous else values[rows]
 
 
-def sample_rows(
-    codes: NDArray[Any], weights: NDArray[Any] | None, most: int
-) -> NDArray[Any] | None:
+def sample_rows(codes: Array, weights: Array | None, most: int) -> Array | None:
     """Return about ``most`` rows with a weight, always the same; None if that is all.
 
     Rare classes keep more than their share.
@@ -44,7 +40,7 @@ def read_once(
     table: Table,
     texts: Collection[Any],
     n_threads: int | None,
-    rows: NDArray[Any] | None = None,
+    rows: Array | None = None,
 ) -> Table:
     """Return the table, or some rows of it, with strings coded but for ``texts``."""
     if table.matrix is not None:
@@ -65,7 +61,7 @@ def read_once(
     )
 
 
-def take_rows(table: Table, rows: NDArray[Any]) -> Table:
+def take_rows(table: Table, rows: Array) -> Table:
     """Return some rows of a table that ``read_once`` gave."""
     if table.matrix is not None:
         return read_table(take(table.matrix, rows)).rename(table.names)
@@ -95,7 +91,7 @@ def _coded(column: Column, n_threads: int | None) -> Column:
     return Column(column.name, column.holds, categories_of(found), declared, codes)
 
 
-def _as_objects(values: Any) -> NDArray[Any]:
+def _as_objects(values: Any) -> Array:
     values = values.to_pylist() if hasattr(values, "to_pylist") else values
     values = values.to_list() if hasattr(values, "to_list") else values
     return np.fromiter(values, object, len(values))

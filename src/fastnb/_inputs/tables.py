@@ -7,15 +7,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastnb._inputs.columns import Column, read_column, read_series
+from fastnb._inputs.labels import encode_labels
 from fastnb._inputs.matrix import read_matrix
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from fastnb._typing import Array
 
 # Codes and converted columns are made for this many cells at a time, but no fewer rows
 # than repay the Python work for each column.
@@ -83,7 +82,7 @@ class Table:
         )
 
     @property
-    def matrix(self) -> NDArray[Any] | None:
+    def matrix(self) -> Array | None:
         """The array that the table is, if it is one of real numbers."""
         stack = None if self.named else self.stacked()
         return stack.source if stack and isinstance(stack.source, np.ndarray) else None
@@ -91,10 +90,13 @@ class Table:
     def stacked(self) -> Stack | None:
         return self.stack(self.names)
 
+    @property
+    def batch_rows(self) -> int:
+        """How many rows to read at once, to bound the memory that reading takes."""
+        return max(BATCH_CELLS // len(self.names), FEWEST_BATCH_ROWS)
+
     def batches(self) -> Iterator[tuple[slice, Table]]:
-        """Yield runs of rows, short enough to bound the memory that reading takes."""
-        size = max(BATCH_CELLS // len(self.names), FEWEST_BATCH_ROWS)
-        if self.n_rows <= size:
+        if self.n_rows <= (size := self.batch_rows):
             yield WHOLE, self
             return
         for start in range(0, self.n_rows, size):
@@ -110,7 +112,7 @@ class Table:
         )
 
 
-def is_stream(data: Any) -> bool:
+def is_table_stream(data: Any) -> bool:
     """Say whether ``data`` gives tables one after another."""
     if isinstance(data, list | tuple):
         return bool(data) and hasattr(data[0], "columns")
@@ -131,10 +133,10 @@ def read_table(data: Any) -> Table:
         )
     if isinstance(data, Mapping):
         return _read_columns(data)
-    if is_stream(data):
+    if is_table_stream(data):
         raise TypeError(
-            "X is a stream of tables, which only fit takes, with y naming the target "
-            "column. Here, pass one table at a time."
+            "X is a stream of tables, which only fit and partial_fit take, with y "
+            "naming the target column. Here, pass one table at a time."
         )
     if isinstance(data, list | tuple):
         if data and hasattr(data[0], "_asdict"):  # named tuples match by name too
@@ -145,7 +147,21 @@ def read_table(data: Any) -> Table:
     return _read_frame(data)
 
 
-def _as_array(rows: Sequence[Any]) -> NDArray[Any]:
+def split_target(
+    table: Table, y: Any, n_threads: int | None
+) -> tuple[Table, Array, Array]:
+    """Return the predictors, the classes and a code a row."""
+    if not np.isscalar(y):
+        return table, *encode_labels(y, n_threads)
+    labels = table.select([y]).native(y)
+    try:
+        classes, codes = encode_labels(labels, n_threads)
+    except ValueError as error:
+        raise ValueError(f"Column {y!r} cannot be the target. {error}") from None
+    return table.select([name for name in table.names if name != y]), classes, codes
+
+
+def _as_array(rows: Sequence[Any]) -> Array:
     """Return rows of floats or of integers as such, and any mix as objects."""
     first = np.array(rows[:1], dtype=object)
     for kind, types in ("f", {float}), ("i", {int}):
@@ -235,7 +251,7 @@ def _read_records(records: Sequence[Any]) -> Table:
     )
 
 
-def _read_matrix(array: NDArray[Any]) -> Table:
+def _read_matrix(array: Array) -> Table:
     if array.ndim != 2:
         raise ValueError(
             f"Expected a table or 2D array, got {array.ndim}D array instead. Reshape "

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from fastnb._typing import Array
+
+NO_WEIGHT = "Sample weights must contain at least one non-zero number."
 
 
-def read_weights(
-    sample_weight: Any, n_rows: int, allow_all_zero: bool = False
-) -> NDArray[np.float64] | None:
+def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
     """Return one finite, non-negative float64 a row, or ``None`` for no weights."""
     if sample_weight is None:
         return None
@@ -36,6 +35,4 @@ def read_weights(
         )
     if weights.min(initial=0) < 0:
         raise ValueError("Negative values in data passed to `sample_weight`.")
-    if total == 0 and not allow_all_zero:
-        raise ValueError("Sample weights must contain at least one non-zero number.")
     return weights

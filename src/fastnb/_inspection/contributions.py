@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fastnb._distributions.statistics import Array
+from fastnb._distributions.evidence import Evidence
 from fastnb._inspection.description import Description, as_list
-from fastnb._inspection.evidence import Evidence
 from fastnb._kernels import simd
 from fastnb._kernels.cells import copy_dense, copy_sparse
+from fastnb._typing import Array
 
 if TYPE_CHECKING:
     from fastnb._kernels.rows import Rows
@@ -22,7 +22,7 @@ MOST_NAMED_ZEROS = 100
 _BATCH_CELLS = 1 << 19
 
 
-class Entries(NamedTuple):
+class Contributions(NamedTuple):
     """The cells of one part that have something to say, row after row."""
 
     rows: Array
@@ -58,7 +58,7 @@ def split_log_odds(
     views: Rows | tuple[Rows, ...],
     against: Any,
     n_threads: int | None,
-) -> tuple[Pairs, Array, list[Entries], Array]:
+) -> tuple[Pairs, Array, list[Contributions], Array]:
     """Return the classes, the prior's share, each part's entries, and rows ruled out.
 
     ``views`` are the scorer's: one for all its terms, or one each, in which case the
@@ -78,7 +78,7 @@ def split_log_odds(
         pairs.against[:] = _named_rivals(model, against, n_rows)
     ruled_out, row_type = np.zeros(n_rows, bool), np.min_scalar_type(n_rows)
 
-    found: list[list[Entries]] = [[] for _ in model.parts]
+    found: list[list[Contributions]] = [[] for _ in model.parts]
     width = n_classes + sum(view.n_values for view in distinct) // max(n_rows, 1)
     step = max(_BATCH_CELLS // (width + MOST_NAMED_ZEROS), 1)
     for start in range(0, max(n_rows, 1), step):
@@ -154,14 +154,14 @@ class _Copy:
         return self.rows[kept], self.columns[kept], self.values[kept]
 
 
-def _entries(evidence: Evidence, copy: _Copy, pairs: Pairs) -> Entries:
+def _entries(evidence: Evidence, copy: _Copy, pairs: Pairs) -> Contributions:
     n_rows, n_features = copy.shape
     wide = copy.view.sparse and n_features > MOST_NAMED_ZEROS
     if not (wide or evidence.ignores_zeros):
         features, values = np.arange(n_features, dtype=np.int32), copy.dense()
         rows = np.arange(n_rows)
         added = contributions_of(evidence, features, values, pairs.at(rows[:, None]))
-        return Entries(
+        return Contributions(
             rows.repeat(n_features),
             np.tile(features, n_rows),
             values.ravel(),
@@ -169,19 +169,24 @@ def _entries(evidence: Evidence, copy: _Copy, pairs: Pairs) -> Entries:
         )
     rows, features, values = copy.non_zero()
     added = contributions_of(evidence, features, values, pairs.at(rows))
-    entries = Entries(rows, features, values, added)
+    entries = Contributions(rows, features, values, added)
     if evidence.ignores_zeros:
         return entries
     absent = _absent_contributions(evidence, entries, pairs)
     zeros = np.zeros(n_rows, values.dtype)
     both = _joined(
-        [entries, Entries(np.arange(n_rows), np.full(n_rows, ABSENT), zeros, absent)]
+        [
+            entries,
+            Contributions(np.arange(n_rows), np.full(n_rows, ABSENT), zeros, absent),
+        ]
     )
     order = both.rows.argsort(kind="stable")
-    return Entries(*(column[order] for column in both))
+    return Contributions(*(column[order] for column in both))
 
 
-def _absent_contributions(evidence: Evidence, stored: Entries, pairs: Pairs) -> Array:
+def _absent_contributions(
+    evidence: Evidence, stored: Contributions, pairs: Pairs
+) -> Array:
     """Return what all of each row's zeros add, at the cost of its other cells."""
     (total, is_stiff), zero = evidence.zeros, np.zeros(1)
     loose = ~is_stiff[stored.features]
@@ -203,8 +208,10 @@ def _absent_contributions(evidence: Evidence, stored: Entries, pairs: Pairs) -> 
     return added
 
 
-def _joined(pieces: list[Entries]) -> Entries:
+def _joined(pieces: list[Contributions]) -> Contributions:
     """Join the pieces, and use them up: only one column is ever held twice."""
     columns = list(zip(*pieces, strict=True))
     pieces.clear()
-    return Entries(*[np.concatenate(columns.pop(0)) for _ in Entries._fields])
+    return Contributions(
+        *[np.concatenate(columns.pop(0)) for _ in Contributions._fields]
+    )

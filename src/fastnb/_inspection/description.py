@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnb._distributions.statistics import Array
-from fastnb._inspection.evidence import Evidence, as_objects
+from fastnb._distributions.column import Distribution
+from fastnb._distributions.evidence import Evidence, as_objects
+from fastnb._typing import Array
 
 
 @dataclass(eq=False)
@@ -30,6 +31,15 @@ class Part:
     def whole(cls, evidence: Evidence) -> Part:
         return cls(evidence, np.arange(len(evidence.names)), np.ones(1))
 
+    @classmethod
+    def of(cls, group: Distribution) -> Part:
+        """Describe one group of a table's columns."""
+        evidence, rows = group.evidence(), group.statistics.class_count.sum()
+        part = cls(evidence, group.columns, group.counted() / rows)
+        if group.weights is not None:  # the words of a text column share one
+            part.weights = np.broadcast_to(group.weights, len(evidence.names))
+        return part
+
     @property
     def is_one_column(self) -> bool:
         return self.evidence.owner is not None
@@ -44,7 +54,7 @@ class Part:
         )
 
 
-class Column(NamedTuple):
+class ModelColumn(NamedTuple):
     """One of a model's columns. Unless it is text, it is one feature."""
 
     name: Any
@@ -89,13 +99,13 @@ class Description:
     def positions(self) -> dict[Any, int]:
         return {name: position for position, name in enumerate(self.names)}
 
-    def column(self, position: int) -> Column:
+    def column(self, position: int) -> ModelColumn:
         number, feature = self._places[position]
         part = self.parts[number]
         features = (
             np.arange(len(part.evidence.names)) if part.is_one_column else [feature]
         )
-        return Column(self.names[position], part, np.asarray(features))
+        return ModelColumn(self.names[position], part, np.asarray(features))
 
     def features(self, positions: Array) -> Array:
         """Return the index of each of these columns in its part."""

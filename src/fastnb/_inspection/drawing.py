@@ -7,18 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._distributions.statistics import Array
+from fastnb._distributions.evidence import surprise
+from fastnb._distributions.numeric import NumericEvidence, as_time
 from fastnb._inputs.columns import DATES, DURATIONS
 from fastnb._inspection.description import (
-    Column,
     Description,
+    ModelColumn,
     as_list,
     largest,
     read_count,
 )
 from fastnb._inspection.display import ResultTable, label
-from fastnb._inspection.evidence import surprise
-from fastnb._inspection.numeric import NumericEvidence, as_time
 from fastnb._inspection.plotting import (
     PLAIN,
     add_legend,
@@ -27,6 +26,7 @@ from fastnb._inspection.plotting import (
     name_ticks,
     panels,
 )
+from fastnb._typing import Array
 
 # As many as matplotlib has colours by default.
 _MOST_CLASSES = 10
@@ -60,7 +60,9 @@ def draw_model(
     if one_bag:
         height = 1.2 + len(positions) * (0.2 + 0.04 * len(codes))
         result, axes = panels(ax, 1, (6.4, height))
-        shown = [Column(f"{model.unit.capitalize()}s", part, model.features(positions))]
+        shown = [
+            ModelColumn(f"{model.unit.capitalize()}s", part, model.features(positions))
+        ]
     else:
         result, axes = panels(ax, len(positions))
         shown = [model.column(position) for position in positions]
@@ -94,7 +96,7 @@ def _draw_curves(
         _say_no_evidence(ax)
         return
     points, densities = evidence.curves(feature, codes)
-    holds, counts = evidence.times.get(feature), evidence.kind == "poisson"
+    holds, counts = evidence.times.get(feature), evidence.is_discrete
     if holds == DATES:
         from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
@@ -119,7 +121,7 @@ def _draw_curves(
 
 
 def _draw_bars(
-    ax: Any, model: Description, column: Column, codes: Array, most: int
+    ax: Any, model: Description, column: ModelColumn, codes: Array, most: int
 ) -> None:
     evidence: Any = column.part.evidence
     features = column.features

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._distributions.statistics import Array
-from fastnb._inspection.contributions import ABSENT, Entries, Pairs
+from fastnb._inspection.contributions import ABSENT, Contributions, Pairs
 from fastnb._inspection.description import Description, read_count
 from fastnb._inspection.display import Displayed, ResultTable, label
 from fastnb._inspection.drawing import draw_contributions
+from fastnb._typing import Array
 
 _SHOWN_ROWS = 5
 _SHOWN_FEATURES = 10
@@ -45,7 +45,7 @@ class Explanation(Displayed):
         model: Description,
         pairs: Pairs,
         prior: Array,
-        entries: list[Entries],
+        entries: list[Contributions],
         ruled_out: Array,
     ) -> None:
         self._parts, self._entries, self._ruled_out = model.parts, entries, ruled_out
@@ -129,7 +129,7 @@ class Explanation(Displayed):
             within = slice(
                 *entries.rows.searchsorted(np.array([start, stop], entries.rows.dtype))
             )
-            own = Entries(*(column[within] for column in entries))
+            own = Contributions(*(column[within] for column in entries))
             names = part.names(own.features)
             values = part.evidence.shown(own.features, own.values)
             names[own.features == ABSENT] = f"(absent {self._unit}s)"

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._distributions.statistics import Array
+from fastnb._distributions.evidence import as_objects
 from fastnb._inspection.description import Description, Part, largest, read_count
 from fastnb._inspection.display import Displayed, ResultTable, label
-from fastnb._inspection.evidence import as_objects
+from fastnb._typing import Array
 
 _MOST_TABLES = 30
 _SUMMARY_ROWS = 10

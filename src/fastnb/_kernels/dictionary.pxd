@@ -57,7 +57,8 @@ cdef class Dictionary:
     cdef Snapshot snapshot(self)
     cdef HashTable* start_change(self) except NULL
     cdef void end_change(self) noexcept
-    cpdef truncate(self, Py_ssize_t size)
+    cdef int add_new(self, Dictionary other, ids, bint interruptible) except -1
+    cdef int truncate(self, Py_ssize_t size) except -1
 
 
 cdef int open_table(HashTable* table) noexcept nogil

@@ -1,11 +1,15 @@
-"""An exact dictionary from byte strings to dense ids, in order of first sight."""
+"""A dictionary from byte strings to ids 0, 1, 2... in order of first sight.
+
+It is a hash table with open addressing and linear probing.
+"""
 
 cimport cython
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport int64_t
-from libc.stdlib cimport calloc, free, realloc
+from libc.stdlib cimport calloc, free, malloc, realloc
 
 import os
 
@@ -28,15 +32,13 @@ cdef enum:
     # mispredicted branch, and the memory is in cache anyway.
     ROOMY_SLOTS = 32768
     MOST_KEYS = 1 << 30
+    KEYS_BETWEEN_SIGNALS = 1 << 16
 
 # A secret seed keeps crafted keys from colliding. Ids never depend on it.
 cdef bytes SEED = os.urandom(16)
 cdef const char* seed = SEED
 
-BEING_UPDATED = (
-    "Another thread is updating this model. Guard partial_fit with a lock, or update "
-    "a copy."
-)
+BEING_UPDATED = "The dictionary is being changed by another thread."
 
 
 cdef int open_table(HashTable* table) noexcept nogil:
@@ -147,14 +149,29 @@ cdef bytes as_bytes(key):
     return str.encode(key, "utf-8", "surrogatepass") if isinstance(key, str) else key
 
 
+cdef void* duplicate(const void* memory, Py_ssize_t size) except NULL:
+    cdef void* copy = malloc(size + 1)
+    if copy == NULL:
+        checked(-1)
+    prefer_huge_pages(copy, size)
+    return memcpy(copy, memory, size) if size else copy
+
+
 cdef class Snapshot:
-    """A table, which changes only while its dictionary alone refers to it."""
+    """A hash table. It is changed only while one dictionary alone refers to it."""
 
     def __cinit__(self, Snapshot original=None):
-        cdef Py_ssize_t index
-        checked(open_table(&self.table))
-        for index in range(0 if original is None else original.table.size):
-            checked(append(&self.table, key_of(&original.table, index)))
+        if original is None:
+            checked(open_table(&self.table))
+            return
+        cdef HashTable* source = &original.table
+        cdef HashTable* own = &self.table
+        own.mask, own.size, own.seed = source.mask, source.size, source.seed
+        own.capacity = source.size * sizeof(Packed)
+        own.long_size = own.long_capacity = source.long_size
+        own.slots = <Slot*>duplicate(source.slots, (own.mask + 1) * sizeof(Slot))
+        own.keys = <Packed*>duplicate(source.keys, own.capacity)
+        own.long_bytes = <char*>duplicate(source.long_bytes, own.long_size)
 
     def __dealloc__(self):
         close_table(&self.table)
@@ -163,8 +180,8 @@ cdef class Snapshot:
 cdef class Dictionary:
     """Gives each distinct key the next id. A ``str`` key stands for its UTF-8.
 
-    Threads that forget their lock cannot crash it: a change leaves earlier readers
-    their snapshot, and refuses all others until it ends.
+    It is copied on write: readers and copies share a ``Snapshot``, and a change to a
+    dictionary whose snapshot is shared begins by making its own.
     """
 
     def __cinit__(self):
@@ -227,34 +244,52 @@ cdef class Dictionary:
             keys.append(PyUnicode_DecodeUTF8(key.data, key.length, "surrogatepass"))
         return keys
 
-    cpdef truncate(self, Py_ssize_t size):
+    def copy(self):
+        """Return an independent dictionary with the same ids, in constant time."""
+        cdef Dictionary copy = Dictionary.__new__(Dictionary)
+        copy.current = self.snapshot()
+        return copy
+
+    def ids_of(self, Dictionary other not None):
+        """Return the id of each of ``other``'s keys, and the size with all of them.
+
+        Keys that are new here get the ids that adding them in order would give.
+        """
+        cdef Snapshot own = self.snapshot(), theirs = other.snapshot()
+        cdef cnp.npy_intp index, count = theirs.table.size, size = own.table.size
+        cdef cnp.ndarray result = cnp.PyArray_EMPTY(1, &count, cnp.NPY_INTP, 0)
+        cdef cnp.npy_intp* ids = <cnp.npy_intp*>cnp.PyArray_DATA(result)
+        for index in range(count):
+            if index % KEYS_BETWEEN_SIGNALS == 0:
+                PyErr_CheckSignals()
+            ids[index] = find(&own.table, key_of(&theirs.table, index))
+            if ids[index] < 0:
+                ids[index] = size
+                size += 1
+        return result, size
+
+    cdef int add_new(self, Dictionary other, ids, bint interruptible) except -1:
+        """Add the keys of ``other`` that ``ids_of`` found to be new."""
+        cdef Snapshot theirs = other.snapshot()
+        cdef const cnp.npy_intp* places = <cnp.npy_intp*>cnp.PyArray_DATA(ids)
+        cdef HashTable* table = self.start_change()
+        cdef Py_ssize_t index
+        try:
+            for index in range(min(theirs.table.size, len(ids))):
+                if interruptible and index % KEYS_BETWEEN_SIGNALS == 0:
+                    PyErr_CheckSignals()
+                if places[index] == table.size:
+                    checked(append(table, key_of(&theirs.table, index)))
+        finally:
+            self.end_change()
+        return 0
+
+    cdef int truncate(self, Py_ssize_t size) except -1:
         """Forget all but the first ``size`` keys."""
         if len(self) > size:
             shorten(self.start_change(), size)
             self.end_change()
-
-    def copy(self):
-        """Return an independent dictionary with the same ids."""
-        cdef Dictionary copy = Dictionary()
-        copy.current = Snapshot.__new__(Snapshot, self.snapshot())
-        return copy
-
-    def merge(self, Dictionary other not None):
-        """Return the id here of each of ``other``'s keys, adding those that are new."""
-        cdef Snapshot theirs = other.snapshot()
-        cdef cnp.ndarray result = np.empty(theirs.table.size, np.int32)
-        cdef int32_t* ids = <int32_t*>cnp.PyArray_DATA(result)
-        cdef HashTable* table = self.start_change()
-        cdef Py_ssize_t index, size = table.size
-        try:
-            for index in range(theirs.table.size):
-                ids[index] = checked(insert(table, key_of(&theirs.table, index)))
-        except MemoryError:
-            shorten(table, size)
-            raise
-        finally:
-            self.end_change()
-        return result
+        return 0
 
     def to_arrays(self):
         """Return the keys end to end as uint8, and their ``len + 1`` int64 offsets."""

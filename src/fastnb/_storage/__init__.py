@@ -1,1 +1,1 @@
-"""The model file: state in, state out."""
+"""The one stored state of a model, which files, pickles and copies all carry."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import io
 import json
 import math
 import os
@@ -16,12 +17,26 @@ from typing import IO, Any
 
 import numpy as np
 
-from fastnb._distributions.statistics import Array
 from fastnb._storage.kinds import require
+from fastnb._typing import Array
 
 TREE, ARRAYS = "model.json", "arrays.bin"
 # Never objects or records, whose bytes NumPy would take for pointers.
 _DTYPE = re.compile(r"[<>|][biufSUMm][1-9]\d{0,7}(\[\d{0,9}[A-Za-z]{1,2}\])?")
+
+
+class _Onward(io.RawIOBase):
+    """Hides a stream's ``seek``, which gzip lacks and appending would defeat."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        while rest:  # an unbuffered stream may take only some of it
+            written = self._file.write(rest)
+            rest = rest[len(rest) if written is None else written :]
+        return len(whole)
 
 
 def write_tree(tree: Any, target: Any) -> None:
@@ -29,15 +44,20 @@ def write_tree(tree: Any, target: Any) -> None:
     arrays: list[Array] = []
     size = 0
 
-    def reference(array: Array) -> dict[str, Any]:
+    def reference(array: Any) -> dict[str, Any]:
         nonlocal size
+        if not isinstance(array, np.ndarray):
+            raise TypeError(
+                f"A model file cannot hold {array!r}, of type {type(array).__name__}. "
+                "Use strings or numbers for labels, column names and parameters."
+            )
         require(_DTYPE.fullmatch(array.dtype.str), f"{array.dtype} cannot be saved")
         arrays.append(array)
         offset, size = size, size + array.nbytes
         return {"$array": array.dtype.str, "shape": array.shape, "offset": offset}
 
     text = json.dumps(tree, default=reference, allow_nan=False)
-    with _writing(target) as file, zipfile.ZipFile(file, "w") as archive:
+    with _writing(target) as file, zipfile.ZipFile(_Onward(file), "w") as archive:
         archive.writestr(zipfile.ZipInfo(TREE), text)
         member = zipfile.ZipInfo(ARRAYS)
         member.file_size = size  # so that ZIP64 is used if it is needed
@@ -51,6 +71,7 @@ def _writing(target: Any) -> Iterator[IO[bytes]]:
     """Yield a file that takes the place of ``target`` only once it is complete."""
     if hasattr(target, "write"):
         yield target
+        target.flush()
         return
     old = os.stat(target) if os.path.exists(target) else None
     if old and not (stat.S_ISREG(old.st_mode) and os.access(target, os.W_OK)):
@@ -80,11 +101,25 @@ def _writing(target: Any) -> Iterator[IO[bytes]]:
         raise
 
 
-def read_tree(file: IO[bytes]) -> Any:
+def _seekable(source: Any) -> IO[bytes]:
+    """Return the rest of a stream, or a path's file, in the form that ZIP needs."""
+    if hasattr(source, "read"):
+        data = source.read()
+        if not data and source.seekable():  # it has just been written
+            source.seek(0)
+            data = source.read()
+        return io.BytesIO(data)
+    if os.path.isfile(source):
+        return open(source, "rb")
+    with open(source, "rb") as pipe:
+        return io.BytesIO(pipe.read())
+
+
+def read_tree(source: Any) -> Any:
     """Return the tree, having allocated no more than a multiple of the file's size."""
-    size = file.seek(0, os.SEEK_END)
     try:
-        with zipfile.ZipFile(file) as archive:
+        with _seekable(source) as file, zipfile.ZipFile(file) as archive:
+            size = file.seek(0, os.SEEK_END)
             text, data = (_member(archive, name, size) for name in (TREE, ARRAYS))
     except (zipfile.BadZipFile, KeyError, EOFError, RuntimeError) as error:
         raise ValueError(f"it is cut, corrupt or of another kind ({error})") from None

@@ -5,14 +5,11 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from fastnb._kernels.dictionary import from_arrays
-
-# The lengths that have been met so far, by name. One name is one length.
-Sizes: TypeAlias = dict[str, int]
 
 
 def require(condition: Any, problem: str) -> None:
@@ -20,9 +17,19 @@ def require(condition: Any, problem: str) -> None:
         raise ValueError(problem)
 
 
-def match(sizes: Sizes, name: str | int, length: int) -> None:
-    expected = name if isinstance(name, int) else sizes.setdefault(name, length)
-    require(length == expected, f"the number of {name} is {length}, not {expected}")
+class Loading:
+    """The lengths met so far in a tree, by name. One name is one length."""
+
+    def __init__(self, trusted: bool = False, **lengths: int) -> None:
+        self.trusted, self.lengths = trusted, lengths
+
+    def match(self, name: str | int, length: int) -> None:
+        known = name if isinstance(name, int) else self.lengths.setdefault(name, length)
+        require(length == known, f"the number of {name} is {length}, not {known}")
+
+    def nested(self) -> Loading:
+        """Return a copy, whose new lengths are its own."""
+        return Loading(self.trusted, **self.lengths)
 
 
 class Kind:
@@ -31,7 +38,7 @@ class Kind:
     def write(self, value: Any) -> Any:
         return value
 
-    def read(self, node: Any, sizes: Sizes) -> Any:
+    def read(self, node: Any, loading: Loading) -> Any:
         """Return the value, or raise ValueError: a node may be anything."""
         raise NotImplementedError
 
@@ -42,7 +49,7 @@ class Choice(Kind):
     def __init__(self, *options: Any) -> None:
         self.options = options
 
-    def read(self, node: Any, sizes: Sizes) -> Any:
+    def read(self, node: Any, loading: Loading) -> Any:
         known = any(type(node) is type(it) and node == it for it in self.options)
         require(known, f"must be one of {self.options}")
         return node
@@ -57,8 +64,8 @@ class Named(Kind):
     def write(self, value: Any) -> str:
         return {option: name for name, option in self.options.items()}[value]
 
-    def read(self, node: Any, sizes: Sizes) -> Any:
-        return self.options[Choice(*self.options).read(node, sizes)]
+    def read(self, node: Any, loading: Loading) -> Any:
+        return self.options[Choice(*self.options).read(node, loading)]
 
 
 class Count(Kind):
@@ -67,13 +74,13 @@ class Count(Kind):
     def __init__(self, name: str | None = None, least: int = 0) -> None:
         self.name, self.least = name, least
 
-    def read(self, node: Any, sizes: Sizes) -> int:
+    def read(self, node: Any, loading: Loading) -> int:
         require(
             type(node) is int and self.least <= node < 2**63,
             f"must be an integer of at least {self.least}",
         )
         if self.name:
-            match(sizes, self.name, node)
+            loading.match(self.name, node)
         return node
 
 
@@ -84,17 +91,20 @@ class Numbers(Kind):
         self.shape, self.dtype, self.least = shape, np.dtype(dtype), least
 
     def write(self, value: Any) -> Any:
-        return np.asarray(value, self.dtype)
+        # Read-only, so that a model made from it copies it before any update.
+        view = np.asarray(value, self.dtype).view()
+        view.flags.writeable = False
+        return view
 
-    def read(self, node: Any, sizes: Sizes) -> Any:
+    def read(self, node: Any, loading: Loading) -> Any:
         require(
             isinstance(node, np.ndarray)
             and (node.dtype, node.ndim) == (self.dtype, len(self.shape)),
             f"must be an array of {self.dtype} with the shape {self.shape}",
         )
         for name, length in zip(self.shape, node.shape, strict=True):
-            match(sizes, name, length)
-        if node.size:
+            loading.match(name, length)
+        if node.size and not loading.trusted:
             lowest, highest = node.min(), node.max()
             require(math.isfinite(lowest) and math.isfinite(highest), "must be finite")
             require(lowest >= self.least, f"must not be below {self.least}")
@@ -110,10 +120,10 @@ class Strings(Kind):
     def write(self, value: Any) -> Any:
         return dict(zip(("utf8", "offsets"), value.to_arrays(), strict=True))
 
-    def read(self, node: Any, sizes: Sizes) -> Any:
-        data, offsets = _STRINGS.read(node, {}).values()
+    def read(self, node: Any, loading: Loading) -> Any:
+        data, offsets = _STRINGS.read(node, Loading(loading.trusted)).values()
         dictionary = from_arrays(data, offsets)
-        match(sizes, self.name, len(dictionary))
+        loading.match(self.name, len(dictionary))
         str(data.data, "utf-8", "surrogatepass")
         first_bytes = data[offsets[offsets < len(data)]]
         require((first_bytes >> 6 != 0b10).all(), "a string starts within a character")
@@ -129,8 +139,8 @@ class Optional(Kind):
     def write(self, value: Any) -> Any:
         return None if value is None else self.kind.write(value)
 
-    def read(self, node: Any, sizes: Sizes) -> Any:
-        return None if node is None else self.kind.read(node, sizes)
+    def read(self, node: Any, loading: Loading) -> Any:
+        return None if node is None else self.kind.read(node, loading)
 
 
 class ListOf(Kind):
@@ -142,21 +152,20 @@ class ListOf(Kind):
     def write(self, value: Any) -> Any:
         return [self.kind.write(item) for item in value]
 
-    def read(self, node: Any, sizes: Sizes) -> list[Any]:
+    def read(self, node: Any, loading: Loading) -> list[Any]:
         require(type(node) is list, "must be a list")
-        match(sizes, self.name, len(node))
-        return [self.kind.read(item, dict(sizes)) for item in node]
+        loading.match(self.name, len(node))
+        return [self.kind.read(item, loading.nested()) for item in node]
 
 
 class Record(Kind):
-    """A dataclass or a dict, with exactly these fields, which are read in order.
+    """A dataclass, named tuple or dict with exactly these fields, read in order.
 
     The fields' keywords are their names in the file, and never change.
 
     - ``check`` gets what was read, to compare the fields with each other.
     - ``tidy`` gets what is about to be written, and returns what to write.
     - ``renamed`` maps a name in the file to Python's, where the two differ.
-    - ``defaults`` holds the nodes of the fields that older files lack.
     """
 
     def __init__(
@@ -166,17 +175,17 @@ class Record(Kind):
         check: Callable[[Any], object] = lambda value: None,
         tidy: Callable[[Any], Any] = lambda value: value,
         renamed: dict[str, str] | None = None,
-        defaults: dict[str, Any] | None = None,
         **fields: Any,
     ) -> None:
         self.make, self.check, self.tidy = make, check, tidy
         self.fields: dict[str, Kind] = fields
         self.names = {name: name for name in fields} | (renamed or {})
-        self.defaults = defaults or {}
 
     def write(self, value: Any) -> Any:
         value = self.tidy(value)
-        if not isinstance(value, dict):
+        if hasattr(value, "_asdict"):
+            value = value._asdict()
+        elif not isinstance(value, dict):
             value = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
         if strays := value.keys() ^ self.names.values():
             raise TypeError(f"The file format does not match the fields {strays}.")
@@ -185,18 +194,19 @@ class Record(Kind):
             for name, kind in self.fields.items()
         }
 
-    def read(self, node: Any, sizes: Sizes) -> Any:
+    def read(self, node: Any, loading: Loading) -> Any:
         require(type(node) is dict, "must be a record")
-        node, values = self.defaults | node, {}
+        values = {}
         strays = node.keys() ^ self.fields.keys()
         require(not strays, f"the fields {sorted(strays)} are missing or unknown")
         for name, kind in self.fields.items():
             try:
-                values[self.names[name]] = kind.read(node[name], sizes)
+                values[self.names[name]] = kind.read(node[name], loading)
             except ValueError as error:
                 raise ValueError(f"{name}: {error}") from None
         value = self.make(**values)
-        self.check(value)
+        if not loading.trusted:
+            self.check(value)
         return value
 
 
@@ -212,10 +222,10 @@ class OneOf(Kind):
                 return {tag: record.write(value)}
         raise TypeError(f"The file format has no record for {type(value).__name__}.")
 
-    def read(self, node: Any, sizes: Sizes) -> Any:
+    def read(self, node: Any, loading: Loading) -> Any:
         require(type(node) is dict and len(node) == 1, "must have one field")
-        tag = Choice(*self.records).read(next(iter(node)), sizes)
-        return self.records[tag].read(node[tag], sizes)
+        tag = Choice(*self.records).read(next(iter(node)), loading)
+        return self.records[tag].read(node[tag], loading)
 
 
 FLAG = Choice(False, True)

@@ -1,63 +1,52 @@
 """What a model file holds for each model, and what must be true of it.
 
 Every name here and in ``statistics.py`` is part of the format, which docs/embedding.md
-describes. A released name keeps its meaning: see ``Record`` for how to rename a field
-in Python or add one.
+describes. A change to either raises ``VERSION`` and adds a step to ``migrations.py``.
 """
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
 from math import inf
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from fastnb._distributions import columnwise
 from fastnb._distributions.bernoulli import check_probabilities
-from fastnb._distributions.bins import Bins
-from fastnb._distributions.gaussian import GaussianStatistics
-from fastnb._distributions.kde import Density
-from fastnb._distributions.levels import Levels
-from fastnb._distributions.words import WordCounts
+from fastnb._distributions.registry import DISTRIBUTIONS, choose
+from fastnb._distributions.text import MODELS as TEXT_MODELS
 from fastnb._inputs.features import Features
 from fastnb._inputs.labels import encode_labels
+from fastnb._statistics.moments import GaussianStatistics
 from fastnb._storage.kinds import (
     FLAG,
     Choice,
     Count,
     ListOf,
+    Loading,
     Numbers,
     Optional,
     Record,
-    Sizes,
     require,
 )
 from fastnb._storage.statistics import ROUNDING, TABLE, WORDS, counts, moments, tallies
 from fastnb._storage.values import BY_NAME, NAME, Value
 
 # Raised whenever a released reader could not read a file that is written now.
-VERSION = 1
-
-# The class of a table column's ``details``, by distribution, if it can have any.
-DETAILS = {"categorical": Levels, "kde": Density, "text": WordCounts, "binned": Bins}
+VERSION = 2
 
 
 class Classes(Value):
-    """Labels that ``fit`` could have found: sorted, distinct and at least one."""
-
-    def read(self, node: Any, sizes: Sizes) -> Any:
-        classes = super().read(node, sizes)
+    def read(self, node: Any, loading: Loading) -> Any:
+        classes = super().read(node, loading)
         flat = isinstance(classes, np.ndarray) and classes.ndim == 1
         require(flat and len(classes), "must be a flat array of labels")
-        sizes["classes"] = len(classes)
-        codes = encode_labels(classes, 1)[1]
-        require((codes == np.arange(len(codes))).all(), "must be sorted and distinct")
+        loading.match("classes", len(classes))
         return classes
 
 
 class Temperature(Value):
-    def read(self, node: Any, sizes: Sizes) -> float:
+    def read(self, node: Any, loading: Loading) -> float:
         require(type(node) is float and 1e-9 < node < 1e9, "must be from 1e-9 to 1e9")
         return node
 
@@ -66,36 +55,42 @@ class State(Record):
     """A model's ``Fit``, which is read as a dict of its fields."""
 
     def __init__(self, **fields: Any) -> None:
-        fields = {"classes": Classes(), "columns": Choice(None)} | fields
-        untuned = {"column_weights": None, "temperature": 1.0}
-        for name, value in untuned.items():
-            fields.setdefault(name, Choice(value))
-        super().__init__(**fields, assigned=BY_NAME, defaults=untuned)
+        shared: dict[str, Any] = {
+            "classes": Classes(),
+            "former_names": Optional(ListOf("classes", NAME)),
+            "columns": Choice(None),
+            "assigned": BY_NAME,
+            "column_weights": Choice(None),
+            "temperature": Choice(1.0),
+        }
+        super().__init__(**shared | fields)
 
-    def read(self, node: Any, sizes: Sizes) -> Any:
-        state = super().read(node, sizes)
+    def read(self, node: Any, loading: Loading) -> Any:
+        state = super().read(node, loading)
         weight = state["statistics"].class_count.sum()
         require(0 < weight < inf, "the classes' weight must be finite and above 0")
+        if state["former_names"] is None:  # they must be what fit could have found
+            codes = encode_labels(state["classes"], 1)[1]
+            in_order = (codes == np.arange(len(codes))).all()
+            require(in_order, "classes: must be sorted and distinct")
         return state
 
 
-def settings(*names: str, **added: Any) -> Record:
-    """Return the record of the parameters at fit, which the model itself checks.
-
-    ``added`` are those that older files lack, each with what they then meant.
-    """
-    fields: dict[str, Any] = dict.fromkeys([*names, *added], Value())
-    return Record(**fields, defaults=added)
+def settings(*names: str) -> Record:
+    """Return the record of the parameters at fit, which the model itself checks."""
+    fields: dict[str, Any] = dict.fromkeys(names, Value())
+    return Record(**fields)
 
 
 def _check_bernoulli(state: dict[str, Any]) -> None:
-    check_probabilities(state["statistics"], state["settings"]["alpha"])
+    counts, alpha = state["statistics"], state["settings"]["alpha"]
+    check_probabilities(counts.table.dense(), counts.class_count, alpha)
 
 
 def _with_every_category(fit: Any) -> Any:
     """Store all that min_categories asks for, so that a small file is a small model."""
-    filled = fit.statistics.with_zeros().widened(fit.settings["min_categories"])
-    return replace(fit, statistics=filled)
+    filled = fit.statistics.with_zeros().widened(fit.settings.min_categories)
+    return fit.changed(statistics=filled)
 
 
 def _check_categorical(state: dict[str, Any]) -> None:
@@ -104,18 +99,25 @@ def _check_categorical(state: dict[str, Any]) -> None:
 
 
 def _check_table(state: dict[str, Any]) -> None:
-    table = state["statistics"]
-    chosen = columnwise.choose(table, state["settings"])
-    lowest = table.moments.mean_and_variance()[0].min(axis=0)
-    for name, own, mean in zip(chosen, table.details, lowest, strict=True):
-        suited = own is None or type(own) is DETAILS.get(name)
-        require(suited, "a column's details are not those of its distribution")
-        require(name != "poisson" or mean > -ROUNDING, "a Poisson's rate is negative")
+    table, options = state["statistics"], SimpleNamespace(**state["settings"])
+    lowest = table.moments.mean_and_variance()[0].min(axis=0) + ROUNDING
+    for j, name in enumerate(choose(table, options)):
+        own, distribution = table.details[j], DISTRIBUTIONS[name]
+        # A column of 0 and 1 may keep what the numeric distribution would need.
+        keeper = DISTRIBUTIONS[table.requested[j] or options.numeric]
+        suited = type(own) is distribution.details_type or (
+            keeper.mergeable and type(own) is keeper.details_type
+        )
+        require(suited or own is None, "a column's details are not its distribution's")
+        if distribution.excluded:
+            outside = distribution.outside(lowest[j, None])
+            require(not outside, f"a column holds {distribution.excluded}")
 
 
 def _check_text(state: dict[str, Any]) -> None:
-    given = state["settings"] | {"binary": state["settings"]["model"] == "bernoulli"}
-    used = asdict(state["statistics"].tokenization)
+    binary = TEXT_MODELS[state["settings"]["model"]].binary
+    given = state["settings"] | {"binary": binary}
+    used = state["statistics"].tokenization._asdict()
     require(used.items() <= given.items(), "the tokenization is not the settings'")
 
 
@@ -133,7 +135,6 @@ MODELS = {
             by_class=moments("classes", "columns"),
             overall=moments(1, "columns"),
             float32=FLAG,
-            renamed={"float32": "single"},
             check=lambda statistics: statistics.by_class.pooled(),  # must not overflow
         ),
     ),
@@ -161,9 +162,7 @@ MODELS = {
     "NaiveBayes": State(
         settings=settings(
             *("numeric", "distributions", "alpha", "priors"),
-            *("ddof", "bandwidth", "adjust"),
-            learn_weights=False,
-            calibrate=False,
+            *("ddof", "bandwidth", "adjust", "learn_weights", "calibrate"),
         ),
         statistics=TABLE,
         column_weights=Optional(Numbers("columns")),
@@ -173,8 +172,7 @@ MODELS = {
     "TextNB": State(
         settings=settings(
             *("model", "alpha", "priors", "analyzer", "ngram_range"),
-            *("lowercase", "strip_accents", "stop_words", "min_df"),
-            calibrate=False,
+            *("lowercase", "strip_accents", "stop_words", "min_df", "calibrate"),
         ),
         statistics=WORDS,
         temperature=Temperature(),

@@ -5,43 +5,53 @@ A function's arguments name the lengths that its record shares with others.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from math import inf
 from typing import Any
 
 import numpy as np
 
-from fastnb._distributions.bins import Bins
-from fastnb._distributions.categorical import Tallies
-from fastnb._distributions.counts import Counts
-from fastnb._distributions.gaussian import Moments
-from fastnb._distributions.kde import Density
-from fastnb._distributions.levels import Levels
-from fastnb._distributions.table import TableStatistics
-from fastnb._distributions.words import Tokenization, WordCounts, tokenizer_for
+from fastnb._distributions.binned import Bins
+from fastnb._distributions.cubics import Density
+from fastnb._distributions.registry import DISTRIBUTIONS
 from fastnb._inputs import columns
 from fastnb._inputs.categories import categories_of, key_of
 from fastnb._kernels.dictionary import Dictionary
+from fastnb._kernels.strings import encode_strings
+from fastnb._statistics.categories import CategoryCounts
+from fastnb._statistics.counts import Counts, CountTable
+from fastnb._statistics.moments import Moments
+from fastnb._statistics.table import TableStatistics
+from fastnb._statistics.tallies import Tallies
+from fastnb._statistics.words import Tokenization, WordCounts, tokenizer_for
 from fastnb._storage.kinds import (
     FLAG,
     Choice,
     Count,
     Kind,
     ListOf,
+    Loading,
     Named,
     Numbers,
     OneOf,
     Optional,
     Record,
-    Sizes,
     Strings,
-    match,
     require,
 )
 from fastnb._storage.values import NAME, Value
 
 # Sums of the same numbers in two orders differ by less than this share.
 ROUNDING = 1e-6
+
+
+class Cells(Numbers):
+    """A ``CountTable``."""
+
+    def write(self, value: CountTable) -> Any:
+        return super().write(value.dense())
+
+    def read(self, node: Any, loading: Loading) -> CountTable:
+        return CountTable(super().read(node, loading))
 
 
 def _within_classes(weights: Any, statistics: Any) -> None:
@@ -59,7 +69,7 @@ def _check_moments(moments: Moments) -> None:
     require(not (square + margin < least).any(), "a variance is negative")
 
 
-def moments(classes: str | int, columns: str) -> Record:
+def moments(classes: str | int, columns: str | int) -> Record:
     return Record(
         Moments,
         class_count=Numbers(classes),
@@ -69,7 +79,7 @@ def moments(classes: str | int, columns: str) -> Record:
 
 
 def _check_counts(counts: Counts) -> None:
-    error = abs(counts.cells.sum(axis=1) - counts.totals)
+    error = abs(counts.table.by_class() - counts.totals)
     scale = counts.class_count + abs(counts.totals)
     require(scale.sum() < inf, "the totals overflow")
     require((error <= ROUNDING * scale).all(), "totals are not the sums of cells")
@@ -79,15 +89,18 @@ def counts(columns: str, least: float = 0) -> Record:
     return Record(
         Counts,
         class_count=Numbers("classes"),
-        cells=Numbers("classes", columns, least=least),
+        cells=Cells("classes", columns, least=least),
         totals=Numbers("classes", least=least),
+        renamed={"cells": "table"},
         check=_check_counts,
     )
 
 
 def _check_tallies(tallies: Tallies) -> None:
     n_levels = tallies.n_levels.sum(dtype=float)
-    require(n_levels == tallies.cells.shape[1], "n_levels does not add up to the cells")
+    require(
+        n_levels == tallies.table.n_columns, "n_levels does not add up to the cells"
+    )
     _within_classes(tallies.column_totals(), tallies)
 
 
@@ -95,8 +108,9 @@ def tallies(columns: str) -> Record:
     return Record(
         Tallies,
         class_count=Numbers("classes"),
-        cells=Numbers("classes", "levels"),
+        cells=Cells("classes", "levels"),
         n_levels=Numbers(columns, dtype="i8", least=1),
+        renamed={"cells": "table"},
         check=_check_tallies,
     )
 
@@ -105,7 +119,7 @@ def _check_words(words: WordCounts) -> None:
     most = words.document_counts.max(initial=0)
     require(most <= words.n_documents, "a word is in more documents than there are")
     if words.tokenization.binary:
-        _within_classes(words.counts.cells, words)
+        _within_classes(words.counts.table.dense(), words)
 
 
 WORDS = Record(
@@ -122,7 +136,7 @@ WORDS = Record(
     ),
     vocabulary=Strings("words"),
     counts=counts("words"),
-    document_counts=Numbers("words"),
+    documents=Cells(1, "words"),
     n_documents=Count(),
     check=_check_words,
 )
@@ -134,21 +148,23 @@ class Categories(Kind):
     def write(self, value: Dictionary) -> list[Any]:
         return categories_of(value)
 
-    def read(self, node: Any, sizes: Sizes) -> Dictionary:
+    def read(self, node: Any, loading: Loading) -> Dictionary:
         plain = type(node) is list and set(map(type, node)) <= {str, int, float}
         require(plain, "must be a list of strings and numbers")
-        dictionary = Dictionary(key_of(category) or "" for category in node)
-        require(categories_of(dictionary) == node, "must be distinct")
-        match(sizes, "categories", len(node))
+        dictionary = Dictionary()
+        encode_strings(list(map(key_of, node)), dictionary, True)
+        require(
+            loading.trusted or categories_of(dictionary) == node, "must be distinct"
+        )
+        loading.match("categories", len(node))
         return dictionary
 
 
 LEVELS = Record(
-    Levels,
+    CategoryCounts,
     categories=Categories(),
-    cells=Numbers("categories", "classes"),
-    renamed={"categories": "dictionary"},
-    tidy=lambda levels: replace(levels, cells=levels.counts),
+    cells=Cells("classes", "categories"),
+    renamed={"categories": "dictionary", "cells": "table"},
 )
 
 
@@ -178,14 +194,17 @@ DENSITY = Record(
 
 
 def _check_bins(bins: Bins) -> None:
-    require(len(bins.counts) == len(bins.cuts) + 1, "the cuts do not match the bins")
+    require(
+        bins.table.n_columns == len(bins.cuts) + 1, "the cuts do not match the bins"
+    )
     require((bins.cuts[1:] > bins.cuts[:-1]).all(), "the cuts do not rise")
 
 
 BINS = Record(
     Bins,
     cuts=Numbers("cuts", least=-inf),
-    counts=Numbers("bins", "classes"),
+    cells=Cells("classes", "bins"),
+    renamed={"cells": "table"},
     check=_check_bins,
 )
 
@@ -193,17 +212,18 @@ BINS = Record(
 def _check_table(table: TableStatistics) -> None:
     require(0 < len(set(table.names)) == len(table.names), "names must be distinct")
     for holds, own in zip(table.holds, table.details, strict=True):
-        coded = isinstance(own, Levels | WordCounts)
+        coded = isinstance(own, CategoryCounts | WordCounts)
         text = holds in (columns.STRINGS, columns.MIXED)
         require(coded or not text, "a column of text has no categories or words")
-        if isinstance(own, Levels | Bins):
-            _within_classes(own.counts.sum(axis=0)[:, None], table)
+        if isinstance(own, CategoryCounts | Bins):
+            _within_classes(own.table.by_class()[:, None], table)
 
 
 TABLE = Record(
     TableStatistics,
     names=ListOf("columns", NAME),
     named=FLAG,
+    requested=ListOf("columns", Choice(None, *DISTRIBUTIONS)),
     holds=ListOf(
         "columns",
         Named(
@@ -220,7 +240,15 @@ TABLE = Record(
     non_binary=Numbers("columns", dtype="?"),
     details=ListOf(
         "columns",
-        Optional(OneOf(levels=LEVELS, density=DENSITY, words=WORDS, bins=BINS)),
+        Optional(
+            OneOf(
+                levels=LEVELS,
+                density=DENSITY,
+                words=WORDS,
+                bins=BINS,
+                moments=moments("classes", 1),
+            )
+        ),
     ),
     check=_check_table,
 )

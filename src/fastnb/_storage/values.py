@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._storage.kinds import Kind, Sizes, require
+from fastnb._storage.kinds import Kind, Loading, require
 
 MOST_NESTING = 16
 
@@ -28,6 +28,7 @@ _FROM_ITEMS: dict[str, Callable[[list[Any]], Any]] = {
     "dict": dict,
     "objects": lambda items: np.fromiter(items, object),
     "strings": lambda items: np.fromiter(items, object).astype("T"),
+    "object": lambda items: items[0],
     "scalar": lambda items: items[0].reshape(())[()],
 }
 
@@ -41,7 +42,7 @@ class Value(Kind):
     def write(self, value: Any) -> Any:
         return _write(value)
 
-    def read(self, node: Any, sizes: Sizes) -> Any:
+    def read(self, node: Any, loading: Loading) -> Any:
         value = _read(node, MOST_NESTING)
         if self.check:
             self.check(value)
@@ -75,10 +76,7 @@ def _write(value: Any) -> Any:
     elif isinstance(value, Collection):
         items = list(map(_write, value))
         return {"tuple": items} if isinstance(value, tuple) else items
-    raise TypeError(
-        f"A model file cannot hold {value!r}, of type {type(value).__name__}. Use "
-        "strings or numbers for labels, column names and parameters."
-    )
+    return {"object": [value]}  # which a pickle can hold, but not a file
 
 
 def _read(node: Any, depth: int) -> Any:

@@ -1,0 +1,1 @@
+"""What every model shares: learning, predicting, state and parameters."""

@@ -1,0 +1,127 @@
+"""What the distributions of counts share: the multinomial, its complement, Bernoulli.
+
+They model a bag: many slight features, such as words, that are weighed together.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from fastnb._distributions.evidence import Evidence, Parameters
+from fastnb._kernels import simd
+from fastnb._statistics.counts import Counts, CountTable
+from fastnb._statistics.protocol import Positions
+from fastnb._typing import Array
+
+
+class Smoothed(NamedTuple):
+    """Counts made ready to score: the terms, and by class the score of an empty row."""
+
+    terms: list[simd.Term]
+    bias: Array | float = 0.0
+    # The term's table with any spare rows, if an update can rewrite it in place.
+    table: Array | None = None
+
+
+@dataclass(eq=False)
+class BagDistribution(ABC):
+    """A way to weigh counts. ``alpha`` is a number, or one a column.
+
+    Where a method takes ``assigned``, that is a user's own ``feature_log_prob_``.
+    """
+
+    # Whether a feature counts once in a row, however often it occurs.
+    binary: ClassVar[bool] = False
+
+    alpha: float | Array
+
+    @abstractmethod
+    def weights(self, counts: Counts, n_threads: int | None) -> Array:
+        """Return ``feature_log_prob_``, as a (columns, classes) table."""
+
+    @abstractmethod
+    def smooth(
+        self, counts: Counts, n_threads: int | None, assigned: Array | None = None
+    ) -> Smoothed:
+        """Return what scores with these counts."""
+
+    @abstractmethod
+    def evidence(
+        self,
+        names: Sequence[Any],
+        counts: Counts,
+        n_threads: int | None,
+        assigned: Array | None = None,
+    ) -> Evidence:
+        """Return what explains, prints and plots these counts."""
+
+    def start(self, log_prior: Array, class_count: Array) -> Array:
+        """Return each class's score before any evidence."""
+        return log_prior
+
+    def refreshed(
+        self,
+        old: Smoothed,
+        counts: CountTable,
+        at: Positions,
+        rows: Array,
+        totals: Array,
+        n_columns: int,
+    ) -> Smoothed | None:
+        """Catch up with counts that changed ``at`` some places, if that is cheap.
+
+        ``rows`` are those places in the table of ``old``, which is rewritten.
+        ``totals`` and ``n_columns`` are for all the columns that are now scored.
+        """
+        return None
+
+    def alpha_of(self, columns: Array | None) -> float | Array:
+        if columns is not None and isinstance(self.alpha, np.ndarray):
+            return self.alpha[columns]
+        return self.alpha
+
+
+def veto(
+    forbidden: Array, required: Array | None = None, threshold: float = math.nan
+) -> list[simd.Term]:
+    """Return the term, if one is needed, that stands in for weights of -inf.
+
+    The (columns, classes) masks say where a class is ruled out by a value that is not
+    0, and where by one that is not 1.
+    """
+    if required is None:
+        required = np.zeros_like(forbidden)
+    if not forbidden.any() and not required.any():
+        return []
+    votes = simd.LinearTerm(forbidden - required.astype(float), None, threshold)
+    return [simd.Veto(votes, required.sum(axis=0))]
+
+
+def log_or_zero(totals: Array) -> Array:
+    """Return the log of a normaliser; one of 0 has nothing to normalise."""
+    return np.log(np.where(totals > 0, totals, 1.0))
+
+
+class BagEvidence(Evidence):
+    """Features with one probability a class: ``logs`` is (features, classes)."""
+
+    is_bag = True
+    # What the probabilities are of.
+    meaning: str
+
+    def __init__(self, names: Sequence[Any], logs: Array) -> None:
+        super().__init__(names, logs.shape[1])
+        self.logs = logs
+
+    def probabilities(self, features: Array | slice) -> Array:
+        return np.exp(np.minimum(self.logs[features], 0))
+
+    def parameters(self, features: Array) -> Parameters:
+        labels = np.full(len(features), self.meaning, object)
+        return Parameters(features, labels, self.probabilities(features))

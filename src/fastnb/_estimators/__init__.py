@@ -1,1 +1,0 @@
-"""The public classes, and the protocol that scikit-learn expects of them."""

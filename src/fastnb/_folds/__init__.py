@@ -1,1 +1,0 @@
-"""Cross-validation's machinery, for evaluate and for models that tune themselves."""

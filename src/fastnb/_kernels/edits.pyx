@@ -1,0 +1,188 @@
+"""The writes of one update, held back until they can all be made at once.
+
+Python code can be interrupted between any two instructions, by Ctrl-C or by another
+thread. ``Edits.commit`` runs none and keeps the GIL, so neither can come between its
+writes, and nor can a fork.
+"""
+
+cimport cython
+cimport numpy as cnp
+from cpython.object cimport PyObject_GenericSetAttr
+
+from fastnb._kernels.dictionary cimport Dictionary
+
+cnp.import_array()
+
+
+cdef enum:
+    # Adding more keys would hold up Ctrl-C, so they are added to a copy beforehand.
+    MOST_KEYS_IN_PLACE = 1 << 20
+
+
+cdef struct Cells:
+    # An array of one to three axes, seen as (classes, planes, columns).
+    char* data
+    Py_ssize_t shape[3]
+    Py_ssize_t strides[3]
+
+
+cdef Cells cells_of(cnp.ndarray array) except *:
+    if not 1 <= array.ndim <= 3 or cnp.PyArray_TYPE(array) != cnp.NPY_FLOAT64:
+        raise ValueError("An edit takes float64 arrays of one to three axes.")
+    cdef Cells cells = Cells(cnp.PyArray_BYTES(array), [1, 1, 1], [0, 0, 0])
+    cdef int axis, place
+    for axis in range(array.ndim):
+        place = 2 if 0 < axis == array.ndim - 1 else axis
+        cells.shape[place] = array.shape[axis]
+        cells.strides[place] = array.strides[axis]
+    return cells
+
+
+cdef cnp.ndarray checked_places(places, Py_ssize_t count, Py_ssize_t limit):
+    """Return ``count`` positions below ``limit``; None stands for the first ones."""
+    cdef cnp.ndarray vector = None
+    cdef Py_ssize_t at
+    cdef bint fits = count <= limit
+    if places is not None:
+        vector = cnp.PyArray_FROMANY(places, cnp.NPY_INTP, 1, 1, cnp.NPY_ARRAY_IN_ARRAY)
+        fits = vector.shape[0] == count
+        for at in range(vector.shape[0]):
+            fits &= <size_t>places_in(vector)[at] < <size_t>limit
+    if not fits:
+        raise ValueError("An edit does not lie within its array.")
+    return vector
+
+
+cdef inline const cnp.npy_intp* places_in(cnp.ndarray vector) noexcept:
+    return NULL if vector is None else <cnp.npy_intp*>cnp.PyArray_DATA(vector)
+
+
+@cython.final
+cdef class Write:
+    """A block of values, to add to some classes and columns or to replace them."""
+
+    cdef cnp.ndarray array, block, classes, columns
+    cdef Cells target, source
+    cdef bint adds
+
+    cdef int prepare(self, array, block, classes, columns) except -1:
+        self.array = array
+        self.block = cnp.PyArray_FROMANY(
+            block, cnp.NPY_FLOAT64, 1, 3, cnp.NPY_ARRAY_ALIGNED
+        )
+        self.target, self.source = cells_of(self.array), cells_of(self.block)
+        cdef Py_ssize_t* shape = self.source.shape
+        self.classes = checked_places(classes, shape[0], self.target.shape[0])
+        checked_places(None, shape[1], self.target.shape[1])
+        self.columns = checked_places(columns, shape[2], self.target.shape[2])
+        return 0
+
+    cdef void apply(self) noexcept:
+        cdef const cnp.npy_intp* classes = places_in(self.classes)
+        cdef const cnp.npy_intp* columns = places_in(self.columns)
+        cdef Cells target = self.target, source = self.source
+        cdef Py_ssize_t k, plane, j
+        cdef char* line
+        cdef const char* values
+        cdef double* cell
+        cdef double value
+        for k in range(source.shape[0]):
+            for plane in range(source.shape[1]):
+                values = source.data + k * source.strides[0] + plane * source.strides[1]
+                line = target.data + plane * target.strides[1]
+                line += (classes[k] if classes else k) * target.strides[0]
+                if self.adds and not columns and (
+                    target.strides[2] == source.strides[2] == 8
+                ):  # a loop that the compiler vectorises
+                    for j in range(source.shape[2]):
+                        (<double*>line)[j] += (<const double*>values)[j]
+                    continue
+                for j in range(source.shape[2]):
+                    value = (<const double*>(values + j * source.strides[2]))[0]
+                    cell = <double*>(
+                        line + (columns[j] if columns else j) * target.strides[2]
+                    )
+                    if not self.adds:
+                        cell[0] = value
+                    elif value != 0:  # most are, and each would cost a cache miss
+                        cell[0] += value
+
+
+@cython.final
+cdef class Edits:
+    """Collects changes to arrays and dictionaries. Each method returns the one to keep.
+
+    If ``in_place``, that is the one it was given, which changes only at ``commit``.
+    Otherwise, or if an array is read-only, it is a copy that has the change already.
+    """
+
+    cdef readonly bint in_place
+    cdef list writes, extensions
+
+    def __cinit__(self, bint in_place):
+        self.in_place, self.writes, self.extensions = in_place, [], []
+
+    def add(self, array, block, classes=None, columns=None, bint own=False):
+        """Add a block at these places. Nothing else refers to an ``own`` array."""
+        return self.write(array, block, classes, columns, own, True)
+
+    def put(self, array, block, classes=None, columns=None):
+        """Overwrite these places with a block."""
+        return self.write(array, block, classes, columns, False, False)
+
+    cdef write(self, cnp.ndarray array, block, classes, columns, bint own, bint adds):
+        if array is None:
+            raise TypeError("An edit needs an array.")
+        if not (cnp.PyArray_ISBEHAVED(array) and (own or self.in_place)):
+            array, own = cnp.PyArray_FROMANY(
+                array,
+                cnp.NPY_FLOAT64,
+                0,
+                0,
+                cnp.NPY_ARRAY_CARRAY
+                | cnp.NPY_ARRAY_ENSURECOPY
+                | cnp.NPY_ARRAY_ENSUREARRAY,
+            ), True
+        cdef Write write = Write.__new__(Write)
+        write.adds = adds
+        write.prepare(array, block, classes, columns)
+        if own:
+            write.apply()
+        else:
+            self.writes.append(write)
+        return array
+
+    def extend(self, Dictionary dictionary not None, Dictionary other not None):
+        """Add the keys of ``other``. Also return their ids, and the new size."""
+        ids, size = dictionary.ids_of(other)
+        if not self.in_place or size - len(dictionary) > MOST_KEYS_IN_PLACE:
+            dictionary = dictionary.copy()
+            if size > len(dictionary):
+                dictionary.add_new(other, ids, True)
+        elif size > len(dictionary):
+            self.extensions.append((dictionary, len(dictionary), other, ids))
+        return dictionary, ids, size
+
+    def commit(self, model=None, old=None, new=None):
+        """Make every change, or none. ``new`` becomes the fit of ``model``, if given.
+
+        The ``old`` fit is marked as outdated first, so that its readers start again.
+        """
+        cdef Dictionary dictionary
+        if old is not None:
+            old.outdated = True
+        try:  # only this part can fail, for want of memory
+            for dictionary, _, other, ids in self.extensions:
+                dictionary.add_new(other, ids, False)
+        except MemoryError:
+            for dictionary, size, _, _ in self.extensions:
+                dictionary.truncate(size)
+            if old is not None:
+                old.outdated = False
+            raise
+        for write in self.writes:
+            (<Write>write).apply()
+        if model is not None:  # not setattr, which a subclass may write in Python
+            PyObject_GenericSetAttr(model, "_fit", new)
+        self.writes.clear()
+        self.extensions.clear()

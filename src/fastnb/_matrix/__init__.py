@@ -1,0 +1,1 @@
+"""scikit-learn's five classifiers, which take a numeric matrix."""

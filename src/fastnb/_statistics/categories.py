@@ -1,0 +1,28 @@
+"""One column's categories and their counts, which grow as new ones arrive."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Self
+
+from fastnb._kernels.dictionary import Dictionary
+from fastnb._kernels.edits import Edits
+from fastnb._statistics.counts import CountTable
+from fastnb._statistics.protocol import Positions
+from fastnb._typing import Array
+
+
+@dataclass(eq=False)
+class CategoryCounts:
+    """The table has a column for each category, in order of first sight."""
+
+    dictionary: Dictionary
+    table: CountTable
+
+    def spread(self, classes: Array, n_classes: int) -> Self:
+        return type(self)(self.dictionary.copy(), self.table.spread(classes, n_classes))
+
+    def added(self, other: Self, at: Positions, edits: Edits) -> Self:
+        dictionary, codes, size = edits.extend(self.dictionary, other.dictionary)
+        at = Positions(at.classes, codes)
+        return type(self)(dictionary, self.table.added(other.table, at, edits, size))

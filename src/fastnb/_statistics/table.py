@@ -1,0 +1,174 @@
+"""The statistics of a mixed table, and how those of two tables combine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from fastnb._inputs.categories import categories_of, refuse_twins
+from fastnb._inputs.columns import BOOLEANS, EMPTY, MIXED, NUMBERS, STRINGS
+from fastnb._kernels import simd
+from fastnb._kernels.edits import Edits
+from fastnb._statistics.categories import CategoryCounts
+from fastnb._statistics.moments import SQUARE, Moments
+from fastnb._statistics.protocol import Positions
+from fastnb._statistics.tallies import MOST_CELLS
+from fastnb._typing import Array
+
+
+@dataclass(eq=False)
+class TableStatistics:
+    """What is kept of each column.
+
+    Every column has a place in ``moments``, left empty unless it holds numbers. These
+    serve Gaussians, Poissons and columns of 0 and 1 alike, so the choice among them can
+    wait for the last batch.
+    """
+
+    # Positions, if the table was an array.
+    names: list[Any]
+    named: bool
+    # The distribution that the user named for each column, or None.
+    requested: list[str | None]
+    # What each column has held: a constant of ``_inputs.columns``.
+    holds: list[str]
+    moments: Moments
+    # Whether a column has held a number other than 0 and 1.
+    non_binary: Array
+    # For a column that moments cannot describe, its own statistics; otherwise None.
+    details: list[Any]
+
+    @property
+    def class_count(self) -> Array:
+        return self.moments.class_count
+
+    def categories(self) -> dict[int, CategoryCounts]:
+        """Return the columns that are read through a dictionary, by position."""
+        pairs = enumerate(self.details if any(self.details) else ())
+        return {j: own for j, own in pairs if isinstance(own, CategoryCounts)}
+
+    def varying(self) -> Array:
+        """Say for each column whether it has held two different numbers."""
+        return self.moments.pooled().mean_and_variance()[1][0] > 0
+
+    def spread(self, classes: Array, n_classes: int) -> Self:
+        sizes = {j: len(own.dictionary) for j, own in self.categories().items()}
+        check_size(self.names, sizes, n_classes)
+        return replace(
+            self,
+            moments=self.moments.spread(classes, n_classes),
+            details=[own and own.spread(classes, n_classes) for own in self.details],
+        )
+
+    def added(self, other: Self, at: Positions, edits: Edits) -> Self:
+        other, holds = other.in_order(self.names), self.holds
+        if other.holds != holds:
+            holds = [self._joined(other, j) for j in range(len(holds))]
+        self._check_addition(other, holds)
+        details = self.details
+        if any(details) or any(other.details):
+            details = [self._details(other, j, at, edits) for j in range(len(holds))]
+        moments = self.moments.added(other.moments, at, edits)
+        non_binary = self.non_binary | other.non_binary
+        return type(self)(
+            self.names, self.named, self.requested, holds, moments, non_binary, details
+        )
+
+    def _joined(self, other: Self, j: int) -> str:
+        """Return what column ``j`` holds in both together."""
+        both = {self.holds[j], other.holds[j]} - {EMPTY}
+        if len(both) < 2:
+            return both.pop() if both else EMPTY
+        if both == {NUMBERS, BOOLEANS}:
+            return NUMBERS
+        coded = type(self.details[j]) is type(other.details[j]) is CategoryCounts
+        if coded and both <= {NUMBERS, BOOLEANS, STRINGS, MIXED}:
+            return MIXED
+        raise wrong_type(self.names[j], other.holds[j], self.holds[j])
+
+    def _check_addition(self, other: Self, holds: list[str]) -> None:
+        """Refuse a sum that would be too large, or that would confuse categories."""
+        mine, theirs = self.categories(), other.categories()
+        sizes = {j: len(own.dictionary) for j, own in (theirs | mine).items()}
+        added = sum(len(own.dictionary) for own in theirs.values())
+        may_not_fit = (sum(sizes.values()) + added) * len(self.class_count) > MOST_CELLS
+        for j in mine.keys() & theirs.keys():
+            known, found = mine[j].dictionary, theirs[j].dictionary
+            if holds[j] == MIXED:
+                refuse_twins(self.names[j], categories_of(found), known)
+            if may_not_fit:
+                sizes[j] = known.ids_of(found)[1]
+        if may_not_fit:
+            check_size(self.names, sizes, len(self.class_count))
+        pooled = simd.merge_moments(
+            *(simd.pool_moments(each.moments.cells) for each in (self, other))
+        )
+        if not (finite := np.isfinite(pooled[0, SQUARE])).all():
+            raise too_large(self.names[finite.argmin()])
+
+    def _details(self, other: Self, j: int, at: Positions, edits: Edits) -> Any:
+        mine, theirs = self.details[j], other.details[j]
+        if type(mine) is type(theirs):
+            return mine and mine.added(theirs, at, edits)
+        if EMPTY not in (self.holds[j], other.holds[j]):
+            raise ValueError(
+                f"Column {self.names[j]!r} is a category in some of the data, and "
+                "plain numbers in the rest. Give it one dtype, or name it in "
+                "distributions."
+            )
+        if mine and edits.in_place:
+            return mine
+        classes = np.arange(n_classes := len(self.class_count))
+        if mine or at.classes is None:
+            return (mine or theirs).spread(classes, n_classes)
+        return theirs.spread(at.classes, n_classes)
+
+    def in_order(self, names: list[Any]) -> Self:
+        """Return the statistics with their columns in the order of ``names``."""
+        if names == self.names:
+            return self
+        position = {name: j for j, name in enumerate(self.names)}
+        if position.keys() != (wanted := set(names)):
+            raise ValueError(
+                "Cannot merge models with different columns: only the first has "
+                f"{[name for name in names if name not in position]}, and only the "
+                f"second has {[name for name in self.names if name not in wanted]}."
+            )
+        order = [position[name] for name in names]
+        return replace(
+            self,
+            names=names,
+            requested=[self.requested[j] for j in order],
+            holds=[self.holds[j] for j in order],
+            moments=self.moments.of_columns(np.array(order)),
+            non_binary=self.non_binary[order],
+            details=[self.details[j] for j in order],
+        )
+
+
+def check_size(names: list[Any], sizes: Mapping[int, int], n_classes: int) -> None:
+    """Refuse too many categories, given their number in each column by position."""
+    if (total := sum(sizes.values())) * n_classes > MOST_CELLS:
+        largest = max(sizes, key=sizes.__getitem__)
+        raise ValueError(
+            f"Column {names[largest]!r} has {sizes[largest]} categories, of {total} in "
+            f"all, for each of {n_classes} classes; the limit is {MOST_CELLS} pairs. "
+            "Leave it out if it is an id."
+        )
+
+
+def too_large(name: Any) -> ValueError:
+    return ValueError(
+        f"Column {name!r} holds values so large that their squares overflow float64. "
+        "Rescale it."
+    )
+
+
+def wrong_type(name: Any, given: str, fitted: str) -> ValueError:
+    return ValueError(
+        f"Column {name!r} holds {given}, but was fitted on {fitted}. Give it the same "
+        "type everywhere, with None or NaN for missing values."
+    )

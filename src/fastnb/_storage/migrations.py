@@ -1,0 +1,57 @@
+"""From each released version of the stored state to the next.
+
+A step works on the tree alone, so that it never depends on today's classes. The tree
+may be damaged: the schema checks it afterwards.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from fastnb._storage.kinds import Loading
+from fastnb._storage.values import BY_NAME, NAME, Value
+
+Node = dict[str, Any]
+
+
+def _from_version_1(model: str, state: Node) -> Node:
+    state = {"column_weights": None, "temperature": 1.0, "former_names": None} | state
+    assigned = BY_NAME.read(state["assigned"], Loading())
+    if "classes_" in assigned:
+        former_names = Value().read(state["classes"], Loading()).tolist()
+        state["former_names"] = list(map(NAME.write, former_names))
+        state["classes"] = Value().write(assigned.pop("classes_"))
+        state["assigned"] = BY_NAME.write(assigned)
+    if model == "TextNB":
+        state["settings"] = {"calibrate": False} | state["settings"]
+        state["statistics"] = _details_1("words", state["statistics"])
+    if model == "NaiveBayes":
+        untuned = {"learn_weights": False, "calibrate": False}
+        state["settings"] = untuned | state["settings"]
+        state["statistics"] = _table_1(state["statistics"], state["settings"])
+    return state
+
+
+def _table_1(table: Node, settings: Node) -> Node:
+    chosen = Value().read(settings["distributions"], Loading())
+    names = Value().read(table["names"], Loading())
+    by_name = chosen if isinstance(chosen, dict) else dict.fromkeys(names, chosen)
+    details = [
+        own and {tag: _details_1(tag, record) for tag, record in own.items()}
+        for own in table["details"]
+    ]
+    return table | {"requested": list(map(by_name.get, names)), "details": details}
+
+
+def _details_1(tag: str, record: Node) -> Node:
+    """Give every table of counts a row a class."""
+    record = dict(record)
+    if tag == "words":
+        record["documents"] = record.pop("document_counts")[None]
+    elif tag in ("levels", "bins"):
+        record["cells"] = record.pop("counts" if tag == "bins" else "cells").T.copy()
+    return record
+
+
+# The first takes version 1 to version 2, and so on.
+STEPS = [_from_version_1]

@@ -1,0 +1,1 @@
+"""NaiveBayes, which takes a table of mixed columns."""

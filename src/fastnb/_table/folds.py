@@ -1,0 +1,94 @@
+"""A table as cross-validation takes it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastnb._base.fit import Fit
+from fastnb._base.learning import Batch
+from fastnb._distributions.column import AS_DOCUMENTS
+from fastnb._distributions.registry import UNMERGEABLE, group
+from fastnb._inputs.subsets import read_once, take_rows
+from fastnb._inputs.tables import Table
+from fastnb._kernels import simd
+from fastnb._table.fitting import Fitting
+from fastnb._table.reading import TableReader, reads
+from fastnb._table.settings import TableSettings
+from fastnb._typing import Array
+from fastnb._validation.folds import FoldData, Training
+from fastnb._validation.merging import training_statistics
+from fastnb._validation.splits import Split
+
+
+class TableFolds(FoldData):
+    """Given ``rows``, it keeps only those."""
+
+    def __init__(
+        self, batch: Batch, n_threads: int | None, rows: Array | None = None
+    ) -> None:
+        super().__init__(batch, n_threads)
+        if rows is not None:
+            self.codes, _, self.weights, _ = self.grouping(rows)
+        self._source, self._rows = batch.data, rows
+        self.n_columns = len(batch.data.names)
+        self._tables: dict[frozenset[Any], Table] = {}
+
+    def _table(self, settings: TableSettings) -> Table:
+        pairs = zip(self._source.names, settings.requested(self._source), strict=True)
+        texts = frozenset(name for name, own in pairs if reads(own) == AS_DOCUMENTS)
+        if texts not in self._tables:
+            self._tables[texts] = read_once(
+                self._source, texts, self.n_threads, self._rows
+            )
+        return self._tables[texts]
+
+    def _is_mergeable(self, settings: TableSettings) -> bool:
+        chosen = {own or settings.numeric for own in settings.requested(self._source)}
+        return chosen.isdisjoint(UNMERGEABLE)
+
+    def key(self, settings: TableSettings) -> Any:
+        key = settings.numeric, settings.distributions
+        # Statistics that can be added up depend on no other setting.
+        widths = settings.bandwidth, settings.adjust
+        return key if self._is_mergeable(settings) else key + widths
+
+    def trainings(
+        self, splits: Sequence[Split], model: Any, settings: TableSettings
+    ) -> Iterator[Training]:
+        table, n_rows = self._table(settings), len(self.codes)
+        requested = settings.requested(table)
+
+        def summarise(rows: Array) -> Any:
+            fitting = Fitting(self.grouping(rows), settings, requested)
+            return fitting.summarise(take_rows(table, rows), None)
+
+        if self._is_mergeable(settings):
+            n_values = n_rows * self.n_columns
+            each = training_statistics(splits, summarise, n_rows, n_values)
+        else:
+            each = (summarise(split.training_rows(n_rows)) for split in splits)
+        return (self._training(statistics, table, settings) for statistics in each)
+
+    def _training(
+        self, statistics: Any, table: Table, settings: TableSettings
+    ) -> Training:
+        reader = TableReader(statistics, group(statistics, settings))
+        return Training(
+            lambda settings: Fit(self.classes, statistics, settings),
+            lambda rows: reader.views(take_rows(table, rows), self.n_threads),
+        )
+
+    def column_scores(self, fit: Fit, rows: Array) -> Iterator[tuple[int, Array]]:
+        reader = TableReader(fit.statistics, group(fit.statistics, fit.settings))
+        table, n_threads = take_rows(self._table(fit.settings), rows), self.n_threads
+        zeros = np.zeros(len(self.classes))
+        for together in reader.groups:
+            for position in together.columns.tolist():
+                alone = replace(together, columns=np.array([position], np.int32))
+                scorer = simd.Scorer(zeros, zeros, alone.terms(n_threads, False), zeros)
+                views = reader.views_of(alone, table, n_threads)
+                yield position, scorer.run(views, simd.JOINT, n_threads)

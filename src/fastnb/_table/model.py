@@ -1,0 +1,305 @@
+"""NaiveBayes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastnb._base.attributes import FittedAttribute
+from fastnb._base.fit import Fit
+from fastnb._base.learning import Batch, Increment
+from fastnb._base.model import Model
+from fastnb._base.named import count_attribute, names_attribute
+from fastnb._base.priors import check_class_prior, log_shares, prior_weights
+from fastnb._base.views import Pieces, Views
+from fastnb._distributions.registry import DISTRIBUTIONS, choose, group
+from fastnb._inputs.labels import check_lengths, has_no_rows
+from fastnb._inputs.progress import with_progress
+from fastnb._inputs.tables import is_table_stream, read_table, split_target
+from fastnb._inputs.weights import read_weights
+from fastnb._kernels import simd
+from fastnb._kernels.problems import BadValuesError
+from fastnb._statistics.protocol import Grouping, Positions
+from fastnb._storage.classes import public
+from fastnb._table.fitting import Fitting
+from fastnb._table.reading import (
+    TableReader,
+    check_domain,
+    locate_problem,
+    match_columns,
+)
+from fastnb._table.settings import TableSettings
+from fastnb._typing import Array
+
+if TYPE_CHECKING:
+    from fastnb._inspection.description import Part
+    from fastnb._validation.folds import FoldData
+
+
+def _renamed(fit: Fit, names: list[str] | None) -> Fit:
+    if names is None:  # it keeps them for messages, tables and records
+        return fit.changed(statistics=replace(fit.statistics, named=False))
+    if len(set(names)) < len(names):
+        raise ValueError("feature_names_in_ must be distinct names.")
+    return fit.changed(statistics=replace(fit.statistics, names=names, named=True))
+
+
+@public
+class NaiveBayes(Model):
+    """Naive Bayes for tables as they come, with one distribution a column.
+
+    Strings, booleans, category dtypes and columns of 0 and 1 are categorical. Missing
+    values and unseen categories are no evidence. Columns are matched by name.
+
+    ``X`` is a pandas, polars or Arrow table, a dict of columns, a list of dicts or a
+    2-D array. To fit on an iterator of tables or a batch reader, name the target.
+
+    Parameters
+    ----------
+    numeric : {"gaussian", "lognormal", "poisson", "kde", "binned"}
+        The distribution of the other numbers, dates and durations: "gaussian" by
+        default. "binned" cuts them into the intervals that best tell classes apart.
+    distributions : str or dict, optional
+        One distribution for all columns, or some by column name: those above,
+        "categorical" or "text".
+    alpha : float, default=1.0
+        Added to each count of a category or word, and to a Poisson's sum. May be 0.
+    priors : sequence in the order of ``classes_``, or dict by class, optional
+        Scaled to sum to 1. By default, the classes' shares of the data.
+    ddof : float, default=0
+        A Gaussian's sum of squares is divided by n - ddof. R uses 1.
+    bandwidth : {"nrd0", "scott"} or float, default="nrd0"
+        The width of a density's kernels: R's rule, SciPy's, or a number.
+    adjust : float, default=1.0
+        Multiplies the bandwidth.
+    learn_weights : bool, default=False
+        Weigh each column's log-likelihood so as to minimise out-of-fold log-loss.
+        Columns that repeat each other then share one vote.
+    calibrate : bool, default=False
+        Divide the scores by the temperature that minimises out-of-fold log-loss. It
+        changes probabilities, and no label.
+    n_threads : int, optional
+        By default, as many as OpenMP, the CPU affinity and a container's quota allow.
+
+    Attributes
+    ----------
+    classes_, class_count_, class_prior_ : ndarray of shape (n_classes,)
+        Assigning ``class_prior_`` changes predictions.
+    distributions_ : dict
+        The name of each column's distribution.
+    weights_ : dict
+        Each column's weight, by name: 1 without ``learn_weights``.
+    temperature_ : float
+        1 without ``calibrate``.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+
+    Examples
+    --------
+    Will we play tennis on a sunny, humid day with a weak wind? The joint probability
+    of "no" is 5/15 * 4/5 * 4/5 * 2/5, and of "yes" 10/15 * 2/10 * 4/10 * 6/10.
+
+    >>> import numpy as np
+    >>> from fastnb import NaiveBayes
+    >>> days = {
+    ...     "outlook": ["sunny"] * 2 + ["overcast"] * 4 + ["rain"] * 5 + ["sunny"] * 4,
+    ...     "humidity": ["high"] * 4 + ["low"] * 7 + ["high"] * 4,
+    ...     "wind": ["weak"] * 6 + ["strong"] * 7 + ["weak"] * 2,
+    ... }
+    >>> model = NaiveBayes(alpha=0).fit(days, ["yes"] * 10 + ["no"] * 5)
+    >>> today = {"outlook": "sunny", "humidity": "high", "wind": "weak"}
+    >>> np.exp(model.predict_joint_log_proba([today])).round(4)
+    array([[0.0853, 0.032 ]])
+    >>> model.predict_one(today)
+    'no'
+    """
+
+    _unit = "column"
+    _settings_type = TableSettings
+
+    n_features_in_ = count_attribute()
+    feature_names_in_ = names_attribute(
+        lambda fit: fit.statistics.names if fit.statistics.named else None, _renamed
+    )
+
+    def __init__(
+        self,
+        *,
+        numeric: str = "gaussian",
+        distributions: str | Mapping[Any, str] | None = None,
+        alpha: float = 1.0,
+        priors: Any = None,
+        ddof: float = 0,
+        bandwidth: str | float = "nrd0",
+        adjust: float = 1.0,
+        learn_weights: bool = False,
+        calibrate: bool = False,
+        n_threads: int | None = None,
+    ) -> None:
+        self.numeric = numeric
+        self.distributions = distributions
+        self.alpha = alpha
+        self.priors = priors
+        self.ddof = ddof
+        self.bandwidth = bandwidth
+        self.adjust = adjust
+        self.learn_weights = learn_weights
+        self.calibrate = calibrate
+        self.n_threads = n_threads
+
+    def _read_batch(self, X: Any, y: Any, sample_weight: Any) -> Batch | None:
+        if has_no_rows(X, y):
+            return None
+        table = read_table(X)
+        if not table.n_rows and (np.isscalar(y) or not np.size(y)):
+            return None
+        table, classes, codes = split_target(table, y, self.n_threads)
+        check_lengths(table.n_rows, len(codes))
+        return Batch(table, classes, codes, read_weights(sample_weight, len(codes)))
+
+    def _read_stream(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> Iterator[Batch] | None:
+        if not is_table_stream(X):
+            return None
+        if not np.isscalar(y) or sample_weight is not None:
+            raise ValueError(
+                "With a stream of tables, y must be the name of the target column, and "
+                "there is no sample_weight. Call partial_fit on each table otherwise."
+            )
+        batches = filter(None, (self._read_batch(table, y, None) for table in X))
+        return with_progress(batches, lambda batch: len(batch.codes))
+
+    def _summarise(
+        self, batch: Batch, grouping: Grouping, settings: Any, known: Fit | None
+    ) -> Increment:
+        table, before = batch.data, known.statistics if known else None
+        if before:
+            table = match_columns(table, before)
+        requested = before.requested if before else settings.requested(table)
+        statistics = Fitting(grouping, settings, requested).summarise(table, before)
+        return Increment(batch.classes, statistics)
+
+    def _check_values(self, fit: Fit, at: Positions, more: Increment | None) -> None:
+        """Check the zeros of a column that was categorical until other numbers came."""
+        distribution = DISTRIBUTIONS[fit.settings.numeric]
+        if not (more and distribution.excluded):
+            return
+        both = fit.statistics, more.statistics.in_order(fit.statistics.names)
+        for one, other in both, both[::-1]:
+            pooled = one.moments.pooled()
+            has_zeros = (pooled.mean_and_variance()[0] < 1) & (pooled.weight > 0)
+            for j in np.flatnonzero(has_zeros[0] & other.non_binary & ~one.non_binary):
+                if not one.requested[j]:
+                    check_domain(distribution, one.names[j], np.zeros(1))
+
+    def _completed(self, fit: Fit, batch: Batch | None) -> Fit:
+        if not batch or not (fit.settings.learn_weights or fit.settings.calibrate):
+            return fit
+        from fastnb._table.folds import TableFolds
+        from fastnb._validation.tuning import tuned, tuning_rows
+
+        rows = tuning_rows(batch.codes, batch.weights, self._n_columns(fit))
+        data = TableFolds(batch, self.n_threads, rows)
+        return tuned(fit, self, data, np.arange(len(data.codes)), fit.settings)
+
+    def _folds(self, batch: Batch) -> FoldData:
+        from fastnb._table.folds import TableFolds
+
+        return TableFolds(batch, self.n_threads)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy of :meth:`predict`; ``y`` may name a column of ``X``.
+
+        Examples
+        --------
+        >>> from fastnb import NaiveBayes
+        >>> pets = {"kg": [4, 5, 22, 30], "pet": ["cat", "cat", "dog", "dog"]}
+        >>> NaiveBayes().fit(pets, "pet").score(pets, "pet")
+        1.0
+        """
+        if np.isscalar(y):
+            table = read_table(X)
+            X = table.select([name for name in table.names if name != y])
+            y = table.select([y]).native(y)
+        return super().score(X, y, sample_weight)
+
+    @FittedAttribute
+    def class_prior_(self, fit: Fit) -> Array:
+        """The probability of each class."""
+        priors = prior_weights(fit)
+        return priors / priors.sum()
+
+    class_prior_.check = check_class_prior
+
+    @property
+    def distributions_(self) -> dict[Any, str]:
+        """The name of each column's distribution."""
+        fit = self._fitted()
+        chosen = choose(fit.statistics, fit.settings)
+        return dict(zip(fit.statistics.names, chosen, strict=True))
+
+    @property
+    def weights_(self) -> dict[Any, float]:
+        """The weight on each column's log-likelihood."""
+        fit = self._fitted()
+        names, learned = fit.statistics.names, fit.column_weights
+        weights = [1.0] * len(names) if learned is None else learned.tolist()
+        return dict(zip(names, weights, strict=True))
+
+    @FittedAttribute
+    def temperature_(self, fit: Fit) -> float:
+        """What the scores are divided by; above 1, the model was overconfident."""
+        return fit.temperature
+
+    def _n_columns(self, fit: Fit) -> int:
+        return len(fit.statistics.names)
+
+    def _log_prior(self, fit: Fit) -> Array:
+        assigned = fit.assigned.get("class_prior_")
+        return log_shares(prior_weights(fit) if assigned is None else assigned)
+
+    def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
+        groups, log_prior = _reader(fit).groups, self._effective_prior(fit)
+        terms = [term for own in groups for term in own.terms(self.n_threads, whole)]
+        return simd.Scorer(fit.classes, log_prior, terms, log_prior, fit.temperature)
+
+    def _omits_shared(self, fit: Fit) -> bool:
+        return any(own.omits_shared for own in _reader(fit).groups)
+
+    # Building the scorer has derived the reader, so these two need not ask for it.
+    def _read(self, X: Any, fit: Fit) -> Views | Pieces:
+        return fit.derived["reader"].read(X, self.n_threads)
+
+    def _read_one(self, x: Any, fit: Fit) -> Any:
+        reader = fit.derived["reader"]
+        return reader.read([x] if type(x) is dict else reader.as_batch(x), 1)
+
+    def _named_error(
+        self, error: BadValuesError, X: Any, one: bool, fit: Fit
+    ) -> Exception:
+        table = match_columns(_reader(fit).as_batch(X) if one else X, fit.statistics)
+        return locate_problem(error, table, choose(fit.statistics, fit.settings))
+
+    def _parts(self, fit: Fit) -> list[Part]:
+        from fastnb._inspection.description import Part
+
+        return list(map(Part.of, _reader(fit).groups))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _reader(fit: Fit) -> TableReader:
+    return fit.derive(
+        "reader",
+        lambda fit: TableReader(
+            fit.statistics,
+            group(fit.statistics, fit.settings, fit.column_weights),
+        ),
+    )

@@ -1,0 +1,236 @@
+"""From what the user passes to ``predict``, to a view for each of a scorer's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from fastnb._base.views import Pieces, Views
+from fastnb._distributions.column import AS_DOCUMENTS, Distribution
+from fastnb._distributions.registry import DISTRIBUTIONS
+from fastnb._distributions.text import Text
+from fastnb._inputs.categories import (
+    categories_of,
+    check_spelling,
+    encode_categories,
+    infinity_in,
+)
+from fastnb._inputs.columns import (
+    BOOLEANS,
+    DATES,
+    DURATIONS,
+    EMPTY,
+    NUMBERS,
+    NUMERIC,
+    STRINGS,
+    Column,
+    read_cell,
+)
+from fastnb._inputs.documents import read_documents
+from fastnb._inputs.features import by_field
+from fastnb._inputs.tables import Table, read_table
+from fastnb._kernels import simd
+from fastnb._kernels.problems import BadValuesError
+from fastnb._kernels.records import Field, RecordReader
+from fastnb._kernels.rows import Problem, Rows
+from fastnb._kernels.text import Documents
+from fastnb._statistics.categories import CategoryCounts
+from fastnb._statistics.table import TableStatistics, too_large, wrong_type
+from fastnb._statistics.words import WordCounts
+from fastnb._typing import Array
+
+Dense, select_columns, ndarray = simd.Dense, simd.select_columns, np.ndarray
+PLAIN = (NUMBERS, BOOLEANS)
+
+
+class TableReader:
+    """Reads input for the ``groups`` of a fitted table. Threads may share one."""
+
+    def __init__(self, statistics: TableStatistics, groups: list[Distribution]) -> None:
+        self.statistics, self.groups = statistics, groups
+        self.selections = tuple(g.columns for g in groups if not isinstance(g, Text))
+        self.texts = [group for group in groups if isinstance(group, Text)]
+        self.transforming = [group for group in groups if group.transforms]
+        # The width of an array of numbers that can be scored as it is, if any can.
+        plain = set(statistics.holds) <= {*PLAIN, EMPTY} and not (
+            self.transforming or statistics.categories()
+        )
+        self.width = len(statistics.names) if plain else None
+
+    def read(self, X: Any, n_threads: int | None) -> Views | Pieces:
+        """Read any table. Arrays of numbers and lists of records have quick paths."""
+        if type(X) is ndarray:
+            if X.ndim == 2 and X.shape[1] == self.width and X.dtype.kind in "fiub":
+                return select_columns(Dense(X), self.selections)
+        elif type(X) is list and X and (matrix := self._records.read(X)) is not None:
+            for group in self.transforming:
+                for name, j in zip(group.names, group.columns, strict=True):
+                    matrix[:, j] = _transformed(group, name, matrix[:, j])
+            views = select_columns(Dense(matrix), self.selections)
+            for text in self.texts:
+                position = text.columns[0]
+                name = self.statistics.names[position]
+                column = [row[name if type(row) is dict else position] for row in X]
+                views += text.views(documents_in(name, column))
+            return views
+        table = match_columns(X, self.statistics)
+        if table.n_rows <= table.batch_rows:
+            return self.views(table, n_threads)
+        pieces = (self.views(part, n_threads) for _, part in table.batches())
+        return self._plain_views(table) or Pieces(
+            pieces, lambda: self.views(table, n_threads), table.n_rows
+        )
+
+    def as_batch(self, x: Any) -> Any:
+        """Return one dict or row as a batch of one."""
+        if isinstance(x, Mapping | list):
+            return [x]
+        if isinstance(x, tuple):
+            return [by_field(x, self.statistics.names)]
+        if isinstance(x, ndarray) and x.ndim == 1:
+            return x[None] if self.width or hasattr(x, "mask") else [list(x)]
+        if hasattr(x, "to_dict") and np.ndim(x) == 1:  # a row of a pandas frame
+            record, fitted = x.to_dict(), self.statistics
+            by_name = fitted.named or record.keys() == set(fitted.names)
+            return [record if by_name else x.tolist()]
+        raise ValueError(
+            f"Expected one row, as a dict or a 1-D sequence, not {type(x).__name__} of "
+            f"shape {np.shape(x)}. For a table, use predict."
+        )
+
+    def _plain_views(self, table: Table) -> tuple[Rows, ...] | None:
+        """Read a table of plain numbers, which needs no batches; else return None."""
+        if self.width and table.n_rows and (stack := table.stacked()):
+            return select_columns(stack.view(), self.selections)
+        return None
+
+    def views(self, table: Table, n_threads: int | None) -> tuple[Rows, ...]:
+        """Read a table that ``match_columns`` gave."""
+        return self._plain_views(table) or tuple(
+            view
+            for group in self.groups
+            for view in self.views_of(group, table, n_threads)
+        )
+
+    def views_of(
+        self, group: Distribution, table: Table, n_threads: int | None
+    ) -> tuple[Rows, ...]:
+        """Return a view for each of one group's terms."""
+        names, columns = self.statistics.names, group.columns.tolist()
+        if isinstance(group, Text):
+            name = names[columns[0]]
+            return group.views(documents_in(name, table.native(name)))
+        values = [self._values(j, table.column(names[j]), n_threads) for j in columns]
+        if group.transforms:
+            values = list(map(partial(_transformed, group), group.names, values))
+        return (Dense(values),)
+
+    def _values(self, position: int, column: Column, n_threads: int | None) -> Array:
+        """Return a column's numbers or codes, once its type suits the model."""
+        fitted, own = self.statistics.holds[position], self.statistics.details[position]
+        if fitted == EMPTY:
+            return np.broadcast_to(np.nan, len(column))
+        if isinstance(own, CategoryCounts):
+            codes = encode_categories(column, own.dictionary, False, n_threads)
+            if _agree(column.holds, fitted):
+                return codes
+            if not {column.holds, fitted} & {DATES, DURATIONS}:
+                check_spelling(column, own.dictionary, n_threads)
+                return codes
+        elif _agree(column.holds, fitted):
+            return column.numbers()
+        raise wrong_type(column.name, column.holds, fitted)
+
+    @cached_property
+    def _records(self) -> RecordReader:
+        statistics, fields = self.statistics, []
+        for name, fitted, own in zip(
+            statistics.names, statistics.holds, statistics.details, strict=True
+        ):
+            codes = None
+            if isinstance(own, WordCounts):
+                fitted = EMPTY  # its words are read apart
+            elif isinstance(own, CategoryCounts):
+                categories = categories_of(own.dictionary)
+                codes = {category: code for code, category in enumerate(categories)}
+            holds = PLAIN if fitted in PLAIN else (fitted,)
+            types = [float] if fitted in PLAIN else [str] if fitted == STRINGS else []
+            read = _read_nothing if fitted == EMPTY else read_cell
+            fields.append(Field(name, codes, holds, types, read))
+        return RecordReader(fields)
+
+
+def documents_in(name: Any, values: Any) -> Documents:
+    try:
+        return read_documents(values)
+    except TypeError as error:
+        raise TypeError(f"Column {name!r} cannot be read as text. {error}") from None
+
+
+def reads(distribution: str | None) -> str | None:
+    """Return what a column is read as, if its distribution is named."""
+    return distribution and DISTRIBUTIONS[distribution].reads
+
+
+def check_domain(distribution: type[Distribution], name: Any, values: Array) -> None:
+    if len(values) and distribution.outside(values):
+        raise ValueError(
+            f"Column {name!r} holds {distribution.excluded}. Correct them, or choose "
+            "another distribution."
+        )
+
+
+def _transformed(group: Distribution, name: Any, values: Array) -> Array:
+    check_domain(type(group), name, values)
+    return group.transform(values)
+
+
+def _read_nothing(name: Any, value: Any) -> tuple[str, float]:
+    return EMPTY, np.nan
+
+
+def _agree(given: str, fitted: str) -> bool:
+    return given in (fitted, EMPTY) or (given in PLAIN and fitted in PLAIN)
+
+
+def match_columns(X: Any, statistics: TableStatistics) -> Table:
+    """Return the columns that were fitted: by name if both sides have names."""
+    table, names = read_table(X), statistics.names
+    # The order of a record's keys says nothing, so it never stands in for names.
+    keyed = isinstance(X, list | tuple)
+    if table.named and (statistics.named or keyed or set(table.names) == set(names)):
+        return table.select(names)
+    if len(table.names) != len(names):
+        raise ValueError(
+            f"X has {len(table.names)} features, but NaiveBayes is expecting "
+            f"{len(names)} features as input."
+        )
+    return table.rename(names)
+
+
+def locate_problem(
+    error: BadValuesError, table: Table, distributions: Sequence[str | None]
+) -> Exception:
+    """Return an error that says which column a kernel has refused."""
+    largest, culprit = -1.0, None
+    for name, chosen in zip(table.names, distributions, strict=True):
+        if reads(chosen) == AS_DOCUMENTS:
+            continue
+        if (column := table.column(name)).holds not in NUMERIC:
+            continue
+        try:
+            if chosen:
+                check_domain(DISTRIBUTIONS[chosen], name, column.numbers())
+        except ValueError as outside:
+            return outside
+        low, high = (float(f.reduce(column.numbers())) for f in (np.fmin, np.fmax))
+        if max(-low, high) > largest:
+            largest, culprit = max(-low, high), name
+    if largest == np.inf:
+        return infinity_in(culprit)
+    if error.problem == Problem.OVERFLOW and culprit is not None:
+        return too_large(culprit)
+    return error.naming("NaiveBayes")

@@ -1,1 +1,0 @@
-"""Between a table and its distributions: statistics to fit, and views to score."""

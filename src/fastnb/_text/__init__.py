@@ -1,0 +1,1 @@
+"""TextNB, which takes raw text."""

@@ -1,0 +1,286 @@
+"""TextNB."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastnb._base.attributes import FittedAttribute
+from fastnb._base.fit import Fit
+from fastnb._base.learning import Batch, Increment
+from fastnb._base.model import Model
+from fastnb._base.priors import log_prior_attribute, log_shares, prior_weights
+from fastnb._base.views import Pieces, Views
+from fastnb._distributions.text import WordWeights, common_words
+from fastnb._inputs.documents import (
+    is_streamed,
+    read_documents,
+    read_labelled_stream,
+    read_stream,
+)
+from fastnb._inputs.labels import check_lengths, encode_labels
+from fastnb._inputs.progress import with_progress
+from fastnb._inputs.weights import read_weights
+from fastnb._kernels import simd
+from fastnb._statistics.counts import Counts
+from fastnb._statistics.protocol import Grouping, Positions
+from fastnb._statistics.words import WordCounts
+from fastnb._storage.classes import public
+from fastnb._text.settings import TextSettings
+from fastnb._typing import Array
+from fastnb._warn import warn
+
+if TYPE_CHECKING:
+    from fastnb._inspection.description import Part
+    from fastnb._validation.folds import FoldData
+
+# Up to this many words, or a quarter of them all, rewriting their weights beats
+# smoothing all the counts again.
+_FEW_WORDS = 256
+
+
+@public
+class TextNB(Model):
+    """Naive Bayes on raw text: ``CountVectorizer`` and a classifier in one pass.
+
+    ``X`` is a list, array, series, Arrow array or iterator of documents: strings, or
+    lists of tokens. A missing document has no tokens. If ``X`` is an iterator, ``y``
+    and ``sample_weight`` may be too.
+
+    Parameters
+    ----------
+    model : {"multinomial", "complement", "bernoulli"}, default="multinomial"
+    alpha : float, default=1.0
+        Added to every count.
+    priors : sequence in the order of ``classes_``, or dict by class, optional
+        Scaled to sum to 1. By default, the classes' shares of the data.
+    analyzer : {"word", "char", "char_wb"}, default="word"
+        Words are runs of two or more letters, digits or underscores. ``"char_wb"``
+        takes characters from within each space-padded word.
+    ngram_range : (int, int), default=(1, 1)
+        The shortest and longest runs of words or characters that count as tokens.
+    lowercase : bool, default=True
+    strip_accents : {None, "unicode", "ascii"}, default=None
+        ``"ascii"`` also drops every character that has no ASCII form.
+    stop_words : collection of str, optional
+        Words to drop before n-grams are made, for ``analyzer="word"``.
+    min_df : int or float, default=1
+        Ignore tokens in fewer documents than this number, or this share.
+    calibrate : bool, default=False
+        Divide the scores by the temperature that minimises out-of-fold log-loss. It
+        changes probabilities, and no label.
+    n_threads : int, optional
+        By default, as many as OpenMP, the CPU affinity and a container's quota allow.
+
+    Attributes
+    ----------
+    classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+        Assigning ``class_log_prior_`` changes predictions.
+    temperature_ : float
+        1 without ``calibrate``.
+    vocabulary_ : dict
+        Each token's place in sorted order, as in ``get_feature_names_out()``.
+    feature_count_, feature_log_prob_ : ndarray of shape (n_classes, n_tokens)
+
+    Examples
+    --------
+    >>> from fastnb import TextNB
+    >>> model = TextNB().fit(["Win cash!", "See you"], ["spam", "ham"])
+    >>> model.predict_one("CASH, cash")
+    'spam'
+    >>> model.predict_proba(["CASH, cash"])  # (1/6)**2 against (2/6)**2
+    array([[0.2, 0.8]])
+    """
+
+    _unit = "word"
+    _settings_type = TextSettings
+    class_log_prior_ = log_prior_attribute()
+
+    def __init__(
+        self,
+        *,
+        model: str = "multinomial",
+        alpha: float = 1.0,
+        priors: Any = None,
+        analyzer: str = "word",
+        ngram_range: tuple[int, int] = (1, 1),
+        lowercase: bool = True,
+        strip_accents: str | None = None,
+        stop_words: Iterable[str] | None = None,
+        min_df: float = 1,
+        calibrate: bool = False,
+        n_threads: int | None = None,
+    ) -> None:
+        self.model = model
+        self.alpha = alpha
+        self.priors = priors
+        self.analyzer = analyzer
+        self.ngram_range = ngram_range
+        self.lowercase = lowercase
+        self.strip_accents = strip_accents
+        self.stop_words = stop_words
+        self.min_df = min_df
+        self.calibrate = calibrate
+        self.n_threads = n_threads
+
+    def _read_batch(self, X: Any, y: Any, sample_weight: Any) -> Batch | None:
+        documents = read_documents(X)
+        classes, codes = encode_labels(list(y) if is_streamed(y) else y, self.n_threads)
+        check_lengths(documents.n_rows, len(codes))
+        weights = read_weights(sample_weight, len(codes))
+        return Batch(documents, classes, codes, weights) if len(codes) else None
+
+    def _read_stream(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> Iterator[Batch] | None:
+        if not is_streamed(X):
+            return None
+        labelled = read_labelled_stream(X, y, sample_weight, self.n_threads)
+        batches = map(Batch._make, labelled)
+        return with_progress(batches, lambda batch: len(batch.codes), "documents")
+
+    def _in_memory(self, X: Any, y: Any) -> tuple[Any, Any]:
+        return (list(X) if is_streamed(X) else X), (list(y) if is_streamed(y) else y)
+
+    def _summarise(
+        self, batch: Batch, grouping: Grouping, settings: Any, known: Fit | None
+    ) -> Increment:
+        statistics = WordCounts.of(batch.data, grouping, settings.tokenization)
+        return Increment(batch.classes, statistics)
+
+    def _completed(self, fit: Fit, batch: Batch | None) -> Fit:
+        if not self._n_columns(fit):
+            warn(
+                "The vocabulary is empty, so TextNB can predict only from the priors. "
+                "Words need two characters, and must pass stop_words and min_df."
+            )
+        if not batch or not fit.settings.calibrate:
+            return fit
+        from fastnb._validation.tuning import tuned, tuning_rows
+
+        if (rows := tuning_rows(batch.codes, batch.weights, 1)) is None:
+            rows = np.arange(len(batch.codes))
+        else:  # the others get no weight, which keeps them from being tokenised
+            weights = np.zeros(len(batch.codes))
+            weights[rows] = 1 if batch.weights is None else batch.weights[rows]
+            batch = batch._replace(weights=weights)
+        return tuned(fit, self, self._folds(batch), rows, fit.settings)
+
+    def _folds(self, batch: Batch) -> FoldData:
+        from fastnb._text.folds import TextFolds
+
+        return TextFolds(batch, self.n_threads)
+
+    def _carry(self, old: Fit, new: Fit, more: Increment, at: Positions) -> None:
+        weights, batch = old.derived.get("weights"), more.statistics
+        most = max(_FEW_WORDS, len(new.statistics.vocabulary) // 4)
+        if (
+            weights is not None
+            and len(batch.vocabulary) < most
+            and not new.settings.difference(old.settings, ("alpha", "model", "min_df"))
+            and weights.refresh(new.statistics, batch, at)
+        ):
+            new.derived.setdefault("weights", weights)
+
+    def _weights(self, fit: Fit) -> WordWeights:
+        return fit.derived.get("weights") or fit.derive("weights", self._smooth)
+
+    def _smooth(self, fit: Fit) -> WordWeights:
+        own = fit.settings
+        return WordWeights(fit.statistics, own.distribution, own.min_df, self.n_threads)
+
+    def _log_prior(self, fit: Fit) -> Array:
+        assigned = fit.assigned.get("class_log_prior_")
+        return log_shares(prior_weights(fit)) if assigned is None else assigned
+
+    def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
+        weights, log_prior = self._weights(fit), self._effective_prior(fit)
+        terms, bias, _ = weights.smoothed
+        start = weights.distribution.start(log_prior, fit.statistics.class_count)
+        return simd.Scorer(fit.classes, start + bias, terms, log_prior, fit.temperature)
+
+    def _read(self, X: Any, fit: Fit) -> Views | Pieces:
+        weights = self._weights(fit)
+        if type(X) is list or not is_streamed(X):
+            return weights.rows(read_documents(X))
+        pieces = map(weights.rows, read_stream(X))
+        return Pieces(pieces, partial(_all_rows, weights, X))
+
+    def _read_one(self, x: Any, fit: Fit) -> Views:
+        return self._weights(fit).rows(read_documents((x,)))
+
+    def _is_one_sample(self, X: Any) -> bool:
+        return isinstance(X, str)
+
+    def _n_columns(self, fit: Fit) -> int:
+        return len(common_words(fit.statistics, fit.settings.min_df))
+
+    def _parts(self, fit: Fit) -> list[Part]:
+        from fastnb._inspection.description import Part
+
+        # The scorer has its words in order of id, and inspection in sorted order.
+        words, ids = fit.derive("sorted", _sort_words)
+        scored, counts = self._weights(fit).by_column()
+        order = ids.argsort()
+        columns = order[ids[order].searchsorted(scored)]
+        names = [words[j] for j in columns.tolist()]
+        evidence = fit.settings.distribution.evidence(names, counts, self.n_threads)
+        return [Part(evidence, columns, np.ones(1))]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the tokens that count, sorted. ``input_features`` is ignored.
+
+        Examples
+        --------
+        >>> from fastnb import TextNB
+        >>> TextNB(ngram_range=(1, 2)).fit(["to be"], [0]).get_feature_names_out()
+        array(['be', 'to', 'to be'], dtype=object)
+        """
+        words = self._consistently(lambda fit: fit.derive("sorted", _sort_words))[0]
+        return np.array(words, dtype=object)
+
+    @FittedAttribute
+    def vocabulary_(self, fit: Fit) -> dict[str, int]:
+        """Each token's column in ``feature_count_`` and ``feature_log_prob_``."""
+        names = fit.derive("sorted", _sort_words)[0]
+        return {name: column for column, name in enumerate(names)}
+
+    @FittedAttribute
+    def temperature_(self, fit: Fit) -> float:
+        """What the scores are divided by; above 1, the model was overconfident."""
+        return fit.temperature
+
+    @FittedAttribute
+    def feature_count_(self, fit: Fit) -> Array:
+        """The weighted count of each token in each class."""
+        return _sorted_counts(fit).table.dense()
+
+    @FittedAttribute
+    def feature_log_prob_(self, fit: Fit) -> Array:
+        """The weight of each token in each class."""
+        return fit.settings.distribution.weights(_sorted_counts(fit), self.n_threads).T
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _sort_words(fit: Fit) -> tuple[list[str], Array]:
+    """Return the tokens that count, in sorted order, and their ids."""
+    names = fit.statistics.vocabulary.keys()
+    ids = common_words(fit.statistics, fit.settings.min_df).tolist()
+    ids.sort(key=names.__getitem__)
+    return [names[word] for word in ids], np.array(ids, dtype=np.intp)
+
+
+def _sorted_counts(fit: Fit) -> Counts:
+    return fit.statistics.counts.of_columns(fit.derive("sorted", _sort_words)[1])
+
+
+def _all_rows(weights: WordWeights, documents: Iterable[Any]) -> Views:
+    return weights.rows(read_documents(list(documents)))

@@ -1,0 +1,1 @@
+"""Cross-validation: for evaluate, and for models that tune themselves."""

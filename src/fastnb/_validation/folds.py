@@ -1,0 +1,54 @@
+"""Labelled data that was read once, for models to be fitted and tested on its rows."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from fastnb._base.fit import Fit
+from fastnb._base.learning import Batch
+from fastnb._base.views import Views
+from fastnb._statistics.protocol import Grouping
+from fastnb._typing import Array
+from fastnb._validation.splits import Split
+
+
+class Training(NamedTuple):
+    """What one split's training rows give, before any smoothing."""
+
+    # From settings to the state of a model, which serves only to score ``views``.
+    fit: Callable[[Any], Fit]
+    # From row numbers to what that model's scorer reads.
+    views: Callable[[Array], Views]
+
+
+class FoldData(ABC):
+    """Labels and weights. Each family's subclass holds the predictors."""
+
+    # How many columns there are to weigh.
+    n_columns = 1
+
+    def __init__(self, batch: Batch, n_threads: int | None) -> None:
+        _, self.classes, self.codes, self.weights = batch
+        self.n_threads = n_threads
+
+    @abstractmethod
+    def key(self, settings: Any) -> Any:
+        """Return what is equal for all the settings that can share a ``Training``."""
+
+    @abstractmethod
+    def trainings(
+        self, splits: Sequence[Split], model: Any, settings: Any
+    ) -> Iterator[Training]:
+        """Yield what each split gives the ``model``, which is not changed."""
+
+    def column_scores(self, fit: Fit, rows: Array) -> Iterator[tuple[int, Array]]:
+        """Yield each column's position, and its (rows, classes) log-likelihoods."""
+        raise TypeError("This model has no columns to weigh.")
+
+    def grouping(self, rows: Array) -> Grouping:
+        weights = None if self.weights is None else self.weights.take(rows)
+        return Grouping(
+            self.codes.take(rows), len(self.classes), weights, self.n_threads
+        )

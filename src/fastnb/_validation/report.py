@@ -1,0 +1,165 @@
+"""What ``evaluate`` returns: tables to read, print and plot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastnb._inspection.display import Displayed, ResultTable, label
+from fastnb._typing import Array
+from fastnb._validation.scores import METRICS, Scores
+
+_MOST_CLASSES = 10
+_MOST_NAMED = 4
+_MOST_SIZES = 12
+
+
+class Report(Displayed):
+    """The result of :func:`fastnb.evaluate`. Print it, or show it in a notebook.
+
+    Attributes
+    ----------
+    table : ResultTable
+        A row a setting: its parameters, then ``accuracy``, ``kappa`` and ``log_loss``,
+        each a mean over folds, and their standard deviations, as ``accuracy_sd``.
+    folds : ResultTable
+        A row for each setting and fold: the parameters, ``fold``, ``rows`` and scores.
+    confusion : ndarray of shape (n_classes, n_classes)
+        The best setting's percentage of all held-out rows. A row is a predicted class
+        and a column a true one, in the order of ``classes``.
+    classes : ndarray of shape (n_classes,)
+    best_params : dict
+    best_index : int
+        The row of ``table`` that has ``best_params``.
+    best_model : the model with ``best_params``, fitted on all the rows
+    """
+
+    def __init__(
+        self,
+        best_model: Any,
+        settings: list[dict[str, Any]],
+        best_index: int,
+        scoring: str,
+        scores: Scores,
+        classes: Array,
+    ) -> None:
+        self.best_model, self.best_params = best_model, settings[best_index]
+        self.best_index, self.scoring, self.classes = best_index, scoring, classes
+        self._settings, self._scores = settings, scores
+
+    def _parameters(self, repeats: int) -> list[tuple[str, list[Any]]]:
+        names = dict.fromkeys(name for each in self._settings for name in each)
+        return [
+            (name, [each.get(name) for each in self._settings for _ in range(repeats)])
+            for name in names
+        ]
+
+    @cached_property
+    def table(self) -> ResultTable:
+        columns: list[tuple[str, Any]] = [*self._parameters(1)]
+        summary = zip(METRICS, *self._scores.means_and_spreads(), strict=True)
+        for metric, means, spreads in summary:
+            columns += [(metric, means), (f"{metric}_sd", spreads)]
+        return ResultTable(columns)
+
+    @cached_property
+    def folds(self) -> ResultTable:
+        sizes, n_settings = self._scores.sizes, len(self._settings)
+        return ResultTable(
+            [
+                *self._parameters(len(sizes)),
+                ("fold", np.tile(np.arange(len(sizes)) + 1, n_settings)),
+                ("rows", np.tile(sizes, n_settings)),
+                *zip(METRICS, map(np.ravel, self._scores.values), strict=True),
+            ]
+        )
+
+    @cached_property
+    def confusion(self) -> Array:
+        return self._scores.counts(self.best_index) * (100 / self._scores.sizes.sum())
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw box plots of accuracy and kappa over folds, and the confusion matrix.
+
+        Parameters
+        ----------
+        ax : three matplotlib axes, or one, optional
+            One gets the best setting's two box plots. By default, a new figure.
+
+        Returns
+        -------
+        The axes.
+
+        Examples
+        --------
+        >>> from fastnb import GaussianNB, evaluate
+        >>> X, y = [[0], [1], [2], [7], [8], [9]], [0, 0, 0, 1, 1, 1]
+        >>> len(evaluate(GaussianNB(), X, y, cv=3).plot())
+        3
+        """
+        from fastnb._validation.report_plot import plot_report
+
+        names = [", ".join(map(label, each.values())) for each in self._settings]
+        return plot_report(self, names, self._scores.values, ax)
+
+    def _blocks(self) -> Iterator[str | ResultTable]:
+        yield self._heading()
+        yield self.table
+        if len(self._settings) > 1:
+            chosen = ", ".join(f"{k}={label(v)}" for k, v in self.best_params.items())
+            yield f"Best by {self.scoring}: {chosen or 'the model as it was given'}"
+        yield self._confusion_table()
+        sizes = self._scores.sizes
+        scores = zip(METRICS, self._scores.values[:, self.best_index], strict=True)
+        columns = [("fold", np.arange(len(sizes)) + 1), ("rows", sizes), *scores]
+        yield ResultTable(columns, "Scores of each fold", most_rows=20)
+
+    def _heading(self) -> str:
+        model, sizes = self.best_model, self._scores.sizes.tolist()
+        facts = [_count(self._scores.n_rows, "row")]
+        if hasattr(model, "n_features_in_"):
+            facts.append(_count(model.n_features_in_, "predictor"))
+        elif hasattr(model, "vocabulary_"):
+            facts.append(_count(len(model.vocabulary_), "token") + " as predictors")
+        names = [label(name, 24) for name in self.classes[:_MOST_NAMED]]
+        names += ["..."] * (len(self.classes) > _MOST_NAMED)
+        facts.append(_count(len(self.classes), "class", "es"))
+        if min(sizes) == max(sizes):
+            held_out = f"{sizes[0]:,} each"
+        elif len(sizes) > _MOST_SIZES:
+            held_out = f"{min(sizes):,} to {max(sizes):,}"
+        else:
+            held_out = ", ".join(map(str, sizes))
+        return (
+            f"{type(model).__name__}, cross-validated\n"
+            f"{', '.join(facts)}: {', '.join(names)}\n"
+            f"{_count(len(sizes), 'fold')}; rows held out: {held_out}"
+        )
+
+    def _confusion_table(self) -> ResultTable:
+        if len(self.classes) <= _MOST_CLASSES:
+            columns = zip(self.classes.tolist(), self.confusion.T.round(1), strict=True)
+            return ResultTable(
+                [("predicted \\ true", self.classes), *columns],
+                "Confusion matrix, in percent of held-out rows",
+            )
+        predicted, true = np.nonzero(self.confusion)
+        shares = np.where(predicted == true, 0, self.confusion[predicted, true])
+        worst = np.argsort(-shares, kind="stable")[:_MOST_CLASSES]
+        worst = worst[shares[worst] > 0]
+        return ResultTable(
+            {
+                "predicted": self.classes[predicted[worst]],
+                "true": self.classes[true[worst]],
+                "percent": shares[worst],
+            },
+            "Commonest mistakes, in percent of held-out rows",
+            digits=2,
+        )
+
+
+def _count(number: int, noun: str, plural: str = "s") -> str:
+    return f"{number:,} {noun}{plural * (number != 1)}"

@@ -1,0 +1,90 @@
+"""Finds how much to trust each column's evidence, from how it did on held-out rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from fastnb._kernels import simd
+from fastnb._typing import Array
+from fastnb._validation.descent import minimise
+
+_BLOCK = simd.LOSS_BLOCK_ROWS
+# Stands for infinity, and fits in a float32.
+_HUGE = 1e30
+# The one weight for all columns that the search starts from is the best of these.
+_STARTS = 4.0 ** np.arange(-7, 2)
+# The penalty is this times half the squared distance from the centre, in rows' losses.
+_STIFFNESS = 2.0
+_TOLERANCE = 1e-6
+
+
+class HeldOut:
+    """Each column's log-likelihoods for the rows of some folds, of these sizes."""
+
+    def __init__(self, sizes: Sequence[int], n_columns: int, n_classes: int) -> None:
+        n_blocks = sum(-(-size // _BLOCK) for size in sizes)
+        shape = n_blocks, 1 + n_columns, n_classes, _BLOCK
+        self._evidence = np.zeros(shape, np.float32)
+        self._row_weights = np.zeros(n_blocks * _BLOCK)
+        self._filled = 0
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def add(
+        self,
+        truth: Array,
+        weights: Array | None,
+        bias: Array,
+        columns: Iterable[tuple[int, Array]],
+    ) -> None:
+        """Add a fold: a ``bias`` by class, and (rows, classes) scores by position.
+
+        No weight could help a row whose own class is ruled out, so it is dropped.
+        """
+        n_rows, n_classes = len(truth), len(bias)
+        first, self._filled = self._filled, self._filled - (-n_rows // _BLOCK)
+        evidence = self._evidence[first : self._filled]
+        row_weights = self._row_weights[first * _BLOCK :][:n_rows]
+        row_weights[:] = 1 if weights is None else weights
+        own = np.arange(n_rows) * n_classes + truth
+        margins = np.zeros((n_classes, len(evidence) * _BLOCK), np.float32)
+        blocks = margins.reshape(n_classes, -1, _BLOCK).transpose(1, 0, 2)
+
+        def write(place: int, scores: Array) -> None:
+            true = scores.take(own)
+            np.subtract(scores.T, true, out=margins[:, :n_rows])
+            if not -_HUGE < margins.min() <= margins.max() < _HUGE:
+                row_weights[~(true > -_HUGE)] = 0
+                evidence[:, 0][blocks <= -_HUGE] = -_HUGE
+                margins[~(abs(margins) < _HUGE)] = 0
+            evidence[:, place] += blocks
+
+        write(0, np.tile(bias, (n_rows, 1)))
+        for position, scores in columns:
+            write(1 + position, scores)
+
+    def best_weights(self, centre: float, n_threads: int | None) -> Array:
+        """Return the weights of least log-loss, drawn lightly towards ``centre``.
+
+        With nothing at all to go by, they are 1.
+        """
+        ones = np.ones(self._evidence.shape[1] - 1)
+        used = self._row_weights[self._row_weights > 0]
+        if not len(used) or not any(block[1:].any() for block in self._evidence):
+            return ones
+        # The penalty is worth so many rows, whatever the unit of their weights.
+        loss = simd.Loss(self._evidence, self._row_weights / used.mean())
+
+        def penalised(weights: Array) -> tuple[float, Array]:
+            value, slope = loss.at(weights, n_threads)
+            away = weights - centre
+            penalty = _STIFFNESS * float(away @ away) / 2
+            return value + penalty, slope + _STIFFNESS * away
+
+        start = min(_STARTS, key=lambda weight: penalised(weight * ones)[0])
+        sample = self._evidence[:: len(self._evidence) // 32 + 1, 1:]
+        # A logistic loss bends by a fraction of the squared margin, until it saturates.
+        squares = np.square(np.clip(sample, -10 / start, 10 / start))
+        curvature = 0.1 * len(used) * squares.mean(axis=(0, 2, 3), dtype=float)
+        return minimise(penalised, start * ones, curvature + _STIFFNESS, _TOLERANCE)

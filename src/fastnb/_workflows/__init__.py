@@ -1,1 +1,0 @@
-"""What builds models: evaluation, formulas, loading and conversion."""

@@ -1,6 +1,6 @@
 """Typed loops: read, accumulate, smooth, score and finish.
 
-``simd`` is the build of ``source/`` for the widest level that this CPU runs.
+``simd`` is the build of ``simd_loops/`` for the widest level that this CPU runs.
 """
 
 import importlib

@@ -1,4 +1,4 @@
-# The interface of source/all.pxi; avx2 and avx512 have the same.
+# The interface of simd_loops/all.pxi; avx2 and avx512 have the same.
 from collections.abc import Iterable, Sequence
 from typing import Any
 

@@ -1,3 +1,3 @@
 """The SIMD kernels, compiled for any CPU."""
 
-include "source/all.pxi"
+include "simd_loops/all.pxi"

@@ -143,8 +143,8 @@ cdef class Documents:
 
 
 include "checked_vector.pxi"
-include "characters.pxi"
-include "tokenizer.pxi"
+include "text/characters.pxi"
+include "text/tokenizer.pxi"
 
 
 cdef check_analyzer(Tokenizer tokenizer, Documents documents):
@@ -198,8 +198,8 @@ cdef Py_ssize_t tally(
     return kept
 
 
-include "counting.pxi"
-include "corpus.pxi"
+include "text/counting.pxi"
+include "text/corpus.pxi"
 
 
 @cython.final

@@ -56,18 +56,9 @@ cdef extern from "bits.h" nogil:
     void fetch(const void* address)
 
 
-cdef enum Analyzer:
-    WORD
-    CHAR
-    CHAR_WB
-
+include "text/constants.pxi"
 
 cdef enum:
-    SPACE = 32
-    # Bytes after a text that may be read: a block of find_words, and a padded key.
-    SLACK = 80
-    # The longest document.
-    MOST_BYTES = 1 << 30
     # What a document costs besides its text, in bytes of text.
     OVERHEAD = 16
 

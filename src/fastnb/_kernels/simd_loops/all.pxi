@@ -49,6 +49,7 @@ from fastnb._kernels.problems import report
 
 cnp.import_array()
 
+include "constants.pxi"
 include "vector.pxi"
 include "transpose.pxi"
 include "../checked_vector.pxi"

@@ -21,11 +21,6 @@ cdef extern from "vector.h" nogil:
     void prefetch(const void* address)
 
 
-cdef enum:
-    MOST_LANES = 8
-    CACHE_LINE = 64
-
-
 cdef inline Py_ssize_t ceil_divide(Py_ssize_t count, Py_ssize_t step) noexcept nogil:
     return (count + step - 1) // step
 

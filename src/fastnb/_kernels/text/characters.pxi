@@ -7,8 +7,6 @@ cdef enum:
     PAGE = 128
     CAPITAL_SIGMA = 0x3A3
     FINAL_SIGMA = 0x3C2
-    # No UTF-8 holds this byte. It goes before white space that must stay as it is.
-    WHITE = 0xFF
     # An entry's low half holds up to four bytes, and its high half their number and
     # these flags. For more bytes, the low half is a place in the list of expansions.
     LENGTH = 0xFF

@@ -8,7 +8,6 @@
 cdef enum:
     MOST_PARTS = 64
     PART_BYTES = 32 << 20  # for all parts beyond the first
-    SLICE_BYTES = 512 << 10  # statistics that stay in a core's cache
     VALUES_PER_WAVE = 1 << 26  # short enough for Ctrl-C
     CHOSEN_ROWS = 512
     ROWS_AHEAD = 4

@@ -4,9 +4,6 @@
 # and the sums of deviations from that centre and of their squares. Measuring from a
 # centre keeps the variance exact when the mean is far from zero.
 
-cdef enum:
-    N_PLANES = 4
-
 
 cdef struct Moment:
     vec weight

@@ -6,7 +6,6 @@
 cdef enum:
     CHUNK_ENTRIES = 512
     ENTRIES_PER_TASK = 1 << 16
-    ENTRIES_AHEAD = 24
     # Stops a job that needs each cell to come once, when it cannot tell that they do.
     UNORDERED = OUT_OF_RANGE
 

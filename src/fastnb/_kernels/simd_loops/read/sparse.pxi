@@ -1,9 +1,5 @@
 # Sparse input, read a few rows at a time. No index is trusted before it is checked.
 
-cdef enum:
-    SPAN_ENTRIES = 512
-
-
 ctypedef fused index_t:
     int32_t
     int64_t

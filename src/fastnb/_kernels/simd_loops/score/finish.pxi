@@ -1,8 +1,5 @@
 # From a block of joint log-likelihoods to labels, probabilities or their logs.
 
-cdef enum:
-    MOST_BLOCK_ROWS = 256
-
 
 cdef struct Best:
     double scores[MOST_BLOCK_ROWS]

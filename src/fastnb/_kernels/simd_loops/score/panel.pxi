@@ -11,7 +11,6 @@ cdef enum Form:
 cdef enum:
     PANEL_CLASSES = 4
     MOST_PANEL_VECTORS = 4
-    HUGE_TABLE_BYTES = 8 << 20  # read from memory, not from a cache, for every block
 
 
 cdef struct Panel:

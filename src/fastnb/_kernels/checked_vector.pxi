@@ -1,4 +1,4 @@
-# The check that a kernel makes before it trusts a vector's type and length.
+# The checks that a kernel makes before it trusts an array's type and shape.
 
 
 cdef cnp.ndarray checked_vector(object values, int type_number, Py_ssize_t length):
@@ -9,3 +9,8 @@ cdef cnp.ndarray checked_vector(object values, int type_number, Py_ssize_t lengt
     if vector.shape[0] != length:
         raise ValueError(f"Expected {length} values, got {vector.shape[0]}.")
     return vector
+
+
+cdef inline cnp.ndarray checked_matrix(object values):
+    """Return ``values`` as a C-contiguous 2-D array of float64."""
+    return cnp.PyArray_FROMANY(values, cnp.NPY_FLOAT64, 2, 2, cnp.NPY_ARRAY_IN_ARRAY)

@@ -18,6 +18,8 @@ import numpy as np
 
 cnp.import_array()
 
+include "checked_vector.pxi"
+
 cdef enum:
     DIGIT_BITS = 10
     FEW_ITEMS = 24
@@ -246,21 +248,17 @@ cdef inline double between(uint64_t below, uint64_t above) noexcept nogil:
     return middle if value_of(below) <= middle < value_of(above) else value_of(below)
 
 
-cdef cnp.ndarray checked(values, int type_number, int ndim):
-    return cnp.PyArray_FROMANY(values, type_number, ndim, ndim, cnp.NPY_ARRAY_IN_ARRAY)
-
-
 def find_cuts(columns, codes, Py_ssize_t n_classes, weights, n_threads):
     """Return the rising cuts of each of the ``columns``. NaN is skipped.
 
     A value that equals a cut belongs below it. A weight counts as that many rows.
     """
     cdef Cutting job = Cutting.__new__(Cutting)
-    cdef cnp.ndarray values = checked(np.array(columns, float), cnp.NPY_FLOAT64, 2)
-    cdef cnp.ndarray labels = checked(np.array(codes, np.int32), cnp.NPY_INT32, 1)
+    cdef cnp.ndarray values = checked_matrix(np.array(columns, float))
     cdef Py_ssize_t n_columns = values.shape[0], n_rows = values.shape[1]
-    if not 0 < n_rows == len(labels) < 1 << 24:  # float32 counts exactly up to here
-        raise ValueError("Expected a class code for each row, and under 2**24 rows.")
+    if not 0 < n_rows < 1 << 24:  # float32 counts exactly up to here
+        raise ValueError("Expected at least one row, and under 2**24.")
+    labels = checked_vector(np.array(codes, np.int32), cnp.NPY_INT32, n_rows)
     if not 0 <= labels.min() <= labels.max() < n_classes < INT32_MAX:
         raise ValueError("A class code is out of range.")
     cdef cnp.ndarray amounts
@@ -269,9 +267,7 @@ def find_cuts(columns, codes, Py_ssize_t n_classes, weights, n_threads):
         amounts[1:] *= np.log(amounts[1:])
         job.table = <const double*>cnp.PyArray_DATA(amounts)
     else:
-        amounts = checked(np.minimum(weights, 1e30), cnp.NPY_FLOAT64, 1)
-        if len(amounts) != n_rows:
-            raise ValueError("Expected a weight for each row.")
+        amounts = checked_vector(np.minimum(weights, 1e30), cnp.NPY_FLOAT64, n_rows)
         job.weights = <const double*>cnp.PyArray_DATA(amounts)
     cdef cnp.ndarray n_cuts = np.zeros(n_columns, np.int64)
     job.values = <double*>cnp.PyArray_DATA(values)

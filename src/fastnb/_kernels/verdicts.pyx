@@ -9,6 +9,8 @@ import numpy as np
 
 cnp.import_array()
 
+include "checked_vector.pxi"
+
 
 def judge(probabilities, truth):
     """Return each row's first most probable class, a tally, and the sum of log-losses.
@@ -16,15 +18,9 @@ def judge(probabilities, truth):
     The tally has three rows, which count by class: the rows predicted rightly, the
     true labels and the predictions. No probability counts as less than 2**-52.
     """
-    cdef cnp.ndarray table = cnp.PyArray_FROMANY(
-        probabilities, cnp.NPY_FLOAT64, 2, 2, cnp.NPY_ARRAY_IN_ARRAY
-    )
-    cdef cnp.ndarray labels = cnp.PyArray_FROMANY(
-        truth, cnp.NPY_INT32, 1, 1, cnp.NPY_ARRAY_IN_ARRAY
-    )
+    cdef cnp.ndarray table = checked_matrix(probabilities)
     cdef Py_ssize_t i, k, n_rows = table.shape[0], n_classes = table.shape[1]
-    if labels.shape[0] != n_rows:
-        raise ValueError(f"Expected {n_rows} labels, got {labels.shape[0]}.")
+    cdef cnp.ndarray labels = checked_vector(truth, cnp.NPY_INT32, n_rows)
     cdef cnp.ndarray predicted = np.empty(n_rows, np.int32)
     cdef cnp.ndarray tally = np.zeros((3, n_classes), np.int64)
     cdef const double* row = <const double*>cnp.PyArray_DATA(table)

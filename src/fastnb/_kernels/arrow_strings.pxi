@@ -18,12 +18,12 @@ cdef dict LAYOUTS = {b"n": ALL_NULL, b"u": OFFSETS_32, b"U": OFFSETS_64, b"vu": 
 cdef dict INDEX_BYTES = {b"c": 1, b"s": 2, b"i": 4, b"l": 8}
 
 
-cdef struct Chunk:
+cdef struct ArrowChunk:
     ArrowArray array
     Py_ssize_t first_row
 
 
-cdef struct View:
+cdef struct ArrowView:
     int32_t length
     int32_t prefix
     int32_t buffer
@@ -71,7 +71,7 @@ cdef inline int read_views(
 ) noexcept nogil:
     cdef const char* place = <const char*>array.buffers[1] + 16 * (array.offset + row)
     cdef const void* sizes = array.buffers[array.n_buffers - 1]
-    cdef View view
+    cdef ArrowView view
     cdef const char* data
     cdef Py_ssize_t at, room
     for at in range(count):
@@ -125,7 +125,7 @@ cdef check_array(const ArrowArray* array, int n_buffers):
 cdef class ArrowStrings(Strings):
     """Chunks of utf8, large_utf8 or utf8_view, plain or dictionary-encoded."""
 
-    cdef Chunk* chunks
+    cdef ArrowChunk* chunks
     cdef Py_ssize_t n_chunks
     cdef Py_ssize_t capacity
     cdef Layout layout
@@ -189,10 +189,10 @@ cdef class ArrowStrings(Strings):
         )
         if not array.length:
             return
-        cdef Py_ssize_t needed = (self.n_chunks + 1) * sizeof(Chunk)
+        cdef Py_ssize_t needed = (self.n_chunks + 1) * sizeof(ArrowChunk)
         if reserve(<void**>&self.chunks, &self.capacity, needed):
             raise MemoryError("Cannot allocate the list of Arrow chunks.")
-        self.chunks[self.n_chunks] = Chunk(array[0], self.n_rows)
+        self.chunks[self.n_chunks] = ArrowChunk(array[0], self.n_rows)
         self.n_chunks += 1
         self.n_rows += array.length
         array.release = NULL

@@ -18,14 +18,14 @@ static __inline int lowest_bit(uint64_t word) {
     _BitScanForward64(&index, word);
     return (int)index;
 }
-#define fetch(address) ((void)0)
+#define prefetch(address) ((void)(address))
 #else
 static inline uint64_t folded_product(uint64_t a, uint64_t b) {
     __uint128_t product = (__uint128_t)a * b;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 #define lowest_bit __builtin_ctzll
-#define fetch __builtin_prefetch
+#define prefetch(address) __builtin_prefetch(address)
 #endif
 
 /* As NumPy does for its arrays: a large hash table would miss the TLB at each probe. */

@@ -42,7 +42,7 @@ cdef struct Side:
     # The weight of some rows by class and in all, and the sum of w log w over classes.
     double* by_class
     double weight
-    double terms
+    double n_log_n
     Py_ssize_t n_classes
 
 
@@ -56,7 +56,7 @@ cdef struct Search:
     Py_ssize_t n_classes
 
 
-cdef inline uint64_t key_of(double value) noexcept nogil:
+cdef inline uint64_t sort_key(double value) noexcept nogil:
     cdef uint64_t bits
     value += 0.0  # -0.0 is 0.0
     memcpy(&bits, &value, 8)
@@ -150,7 +150,7 @@ cdef class Cutting(Job):
         cdef float weight
         for row in range(self.n_rows):
             weight = <float>self.weights[row] if self.weights else 1
-            items[count] = Item(key_of(values[row]), self.codes[row], weight)
+            items[count] = Item(sort_key(values[row]), self.codes[row], weight)
             count += (values[row] == values[row]) & (weight > 0)
         radix_sort(items, items + self.n_rows, count)
         memset(sums, 0, self.n_classes * sizeof(int32_t))
@@ -168,7 +168,7 @@ cdef class Cutting(Job):
 
     cdef inline double information(self, Side side) noexcept nogil:
         """Return the rows' weight times the entropy of their classes."""
-        return self.n_log_n(side.weight) - side.terms
+        return self.n_log_n(side.weight) - side.n_log_n
 
     cdef void measure(
         self, Side* side, const Item* items, Py_ssize_t count
@@ -177,17 +177,17 @@ cdef class Cutting(Job):
         memset(side.by_class, 0, self.n_classes * sizeof(double))
         for i in range(count):
             side.by_class[items[i].code] += items[i].weight
-        side.weight = side.terms = side.n_classes = 0
+        side.weight = side.n_log_n = side.n_classes = 0
         for i in range(self.n_classes):
             side.weight += side.by_class[i]
-            side.terms += self.n_log_n(side.by_class[i])
+            side.n_log_n += self.n_log_n(side.by_class[i])
             side.n_classes += side.by_class[i] > 0
 
     cdef inline void add(self, Side* side, int32_t code, double weight) noexcept nogil:
         cdef double before = side.by_class[code]
         side.by_class[code] = before + weight
         side.weight += weight
-        side.terms += self.n_log_n(before + weight) - self.n_log_n(before)
+        side.n_log_n += self.n_log_n(before + weight) - self.n_log_n(before)
 
     cdef Py_ssize_t best_place(
         self, Side left, Side right, const Item* items, Py_ssize_t count

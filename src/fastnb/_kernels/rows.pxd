@@ -18,7 +18,7 @@ cdef enum:
     # The most cells in one tile, and the doubles past its end that may be touched.
     TILE_CELLS = 4096
     TILE_SLACK = 8
-    MOST_RUNS = 64
+    MOST_REGIONS = 64
     SPAN_ROWS = 256
 
 
@@ -47,9 +47,9 @@ cdef struct Span:
     Py_ssize_t ends[SPAN_ROWS]
 
 
-cdef struct Runs:
+cdef struct Regions:
     # Where a window lies in memory: ``count`` stretches of ``n_bytes`` each.
-    const char* starts[MOST_RUNS + 1]
+    const char* starts[MOST_REGIONS + 1]
     Py_ssize_t count
     Py_ssize_t n_bytes
 
@@ -99,6 +99,6 @@ cdef class Rows:
         Span* span,
         char* scratch,
     ) noexcept nogil
-    cdef void find_runs(self, Window window, Runs* runs) noexcept nogil
+    cdef void find_regions(self, Window window, Regions* regions) noexcept nogil
     cdef const int32_t* columns_ahead(self, Py_ssize_t row) noexcept nogil
-    cdef void expect(self, Py_ssize_t row) noexcept nogil
+    cdef void prefetch_row(self, Py_ssize_t row) noexcept nogil

@@ -70,13 +70,13 @@ cdef class Rows:
         span.n_rows, span.ends[0] = 1, span.entries.count
         return problems
 
-    cdef void find_runs(self, Window window, Runs* runs) noexcept nogil:
+    cdef void find_regions(self, Window window, Regions* regions) noexcept nogil:
         """Say where a window lies, so that a kernel can prefetch it as it computes."""
-        runs.count = runs.n_bytes = 0
+        regions.count = regions.n_bytes = 0
 
     cdef const int32_t* columns_ahead(self, Py_ssize_t row) noexcept nogil:
         """Return, for each entry from a row on, the unchecked column of a later one."""
         return NULL
 
-    cdef void expect(self, Py_ssize_t row) noexcept nogil:
+    cdef void prefetch_row(self, Py_ssize_t row) noexcept nogil:
         """Hint that the sparse ``row`` is read next."""

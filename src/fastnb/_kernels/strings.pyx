@@ -9,9 +9,9 @@ from libc.string cimport memset
 
 from fastnb._kernels.dictionary cimport (
     Dictionary,
+    HashTable,
     Key,
     Snapshot,
-    HashTable,
     find,
     insert,
     make_key,
@@ -27,11 +27,11 @@ cnp.import_array()
 
 
 cdef extern from "bits.h" nogil:
-    void fetch(const void* address)
+    void prefetch(const void* address)
 
 cdef enum:
     # Rows in one read, in one task, and at least and at most in one parallel pass.
-    BLOCK = 256
+    READ_ROWS = 256
     TASK = 4096
     SHORTEST_PASS = 8 * TASK
     MOST_TASKS = 256
@@ -114,10 +114,10 @@ cdef class ObjectStrings(Strings):
         cdef const char* later
         for at in range(count):
             later = <const char*>self.items[min(row + at + 6, self.n_rows - 1)]
-            fetch(later)
+            prefetch(later)
             if count == 1:  # a document, whose text is about to be read
-                fetch(later + 64)
-                fetch(later + 128)
+                prefetch(later + 64)
+                prefetch(later + 128)
             if is_str(self.items[row + at]):
                 texts[at] = text_of(self.items[row + at])
             else:
@@ -197,7 +197,9 @@ cpdef Strings read_strings(column):
     return column if isinstance(column, Strings) else ObjectStrings(column)
 
 
-cdef inline int32_t code_of(HashTable* table, const Text* text, bint grow) noexcept nogil:
+cdef inline int32_t code_of(
+    HashTable* table, const Text* text, bint grow
+) noexcept nogil:
     """Return a string's id, -1 if it is missing, UNSEEN or FAILED."""
     if text.length < 0:
         return -1
@@ -241,7 +243,7 @@ cdef class Encoding(Job):
         return self.encode(task, False)
 
     cdef int encode(self, Py_ssize_t task, bint grow) noexcept nogil:
-        cdef Text texts[BLOCK]
+        cdef Text texts[READ_ROWS]
         cdef Py_ssize_t at, count, row = self.start + task * TASK
         cdef Py_ssize_t stop = min(row + TASK, self.stop)
         cdef HashTable* table = self.table
@@ -249,7 +251,7 @@ cdef class Encoding(Job):
         cdef int32_t code
         cdef bint incomplete = False
         while row < stop:
-            count = min(stop - row, <Py_ssize_t>BLOCK)
+            count = min(stop - row, <Py_ssize_t>READ_ROWS)
             if self.strings.read(row, count, texts):
                 return MALFORMED
             codes = self.codes + row
@@ -288,7 +290,9 @@ cdef class Encoding(Job):
             raise MemoryError("Cannot allocate room for the distinct strings.")
 
 
-cdef encode_objects(column, Py_ssize_t n_rows, HashTable* table, bint grow, int32_t* codes):
+cdef encode_objects(
+    column, Py_ssize_t n_rows, HashTable* table, bint grow, int32_t* codes
+):
     """Encode under the GIL, by address where a column repeats the same objects."""
     cdef PyObject* known[REMEMBERED]
     cdef int32_t known_codes[REMEMBERED]

@@ -18,10 +18,10 @@ from libc.string cimport memcpy, memset
 
 from fastnb._kernels.dictionary cimport (
     Dictionary,
+    HashTable,
     Key,
     Slot,
     Snapshot,
-    HashTable,
     close_table,
     find,
     insert,
@@ -53,7 +53,7 @@ cnp.import_array()
 
 cdef extern from "bits.h" nogil:
     int lowest_bit(uint64_t word)
-    void fetch(const void* address)
+    void prefetch(const void* address)
 
 
 include "text/constants.pxi"

@@ -67,8 +67,8 @@ typedef int32_t vec_ints;
 VECTOR vec load(const double *from) { vec v; memcpy(&v, from, sizeof v); return v; }
 VECTOR void store(double *to, vec v) { memcpy(to, &v, sizeof v); }
 VECTOR void store_truncated(int32_t *to, vec v, int32_t added) {
-    vec_ints whole = TRUNCATE(v) + added;
-    memcpy(to, &whole, sizeof whole);
+    vec_ints ints = TRUNCATE(v) + added;
+    memcpy(to, &ints, sizeof ints);
 }
 VECTOR vec_bits to_bits(vec v) { vec_bits b; memcpy(&b, &v, sizeof b); return b; }
 VECTOR vec from_bits(vec_bits b) { vec v; memcpy(&v, &b, sizeof v); return v; }

@@ -59,9 +59,9 @@ cdef inline vec not_binary(vec x) noexcept nogil:
     return x * x - x
 
 
-cdef inline vec power_of_two(vec whole) noexcept nogil:
+cdef inline vec power_of_two(vec power) noexcept nogil:
     # Adding 2**52 leaves a whole number in the low bits; 1023 is the exponent's bias.
-    return from_bits(to_bits(whole + splat(4503599627370496.0 + 1023.0)) << 52)
+    return from_bits(to_bits(power + splat(4503599627370496.0 + 1023.0)) << 52)
 
 
 cdef inline vec exponent_of(vec positive) noexcept nogil:

@@ -7,7 +7,7 @@ cdef enum:
     PAGE = 128
     CAPITAL_SIGMA = 0x3A3
     FINAL_SIGMA = 0x3C2
-    # An entry's low half holds up to four bytes, and its high half their number and
+    # An mapping's low half holds up to four bytes, and its high half their number and
     # these flags. For more bytes, the low half is a place in the list of expansions.
     LENGTH = 0xFF
     PLAIN = 0x100
@@ -38,7 +38,7 @@ cdef class Characters:
     cdef bint lowercase
     cdef object strip_accents, unicodedata
     # Zero until known; the system maps only the parts that are written.
-    cdef uint64_t* entries
+    cdef uint64_t* mappings
     cdef char* expansions
     cdef Py_ssize_t n_expansions
     # What each byte becomes, or WHITE where a byte for a byte will not do.
@@ -49,18 +49,18 @@ cdef class Characters:
 
         self.analyzer, self.lowercase = <Analyzer>analyzer, lowercase
         self.strip_accents, self.unicodedata = strip_accents, unicodedata
-        self.entries = <uint64_t*>calloc(0x110000, sizeof(uint64_t))
+        self.mappings = <uint64_t*>calloc(0x110000, sizeof(uint64_t))
         self.expansions = <char*>malloc(MOST_EXPANSIONS * EXPANSION_BYTES)
-        if self.entries == NULL or self.expansions == NULL:
+        if self.mappings == NULL or self.expansions == NULL:
             raise MemoryError
         self.learn_page(0)
         memset(self.ascii, WHITE, 256)
         cdef int point
         for point in range(128):
-            self.ascii[point] = <char>self.entries[point]
+            self.ascii[point] = <char>self.mappings[point]
 
     def __dealloc__(self):
-        free(self.entries)
+        free(self.mappings)
         free(self.expansions)
 
     cdef bytes translate(self, str text):
@@ -101,7 +101,7 @@ cdef class Characters:
                 high |= 0 if self.lowercase and point == CAPITAL_SIGMA else PLAIN
             else:
                 low = self.keep_expansion(translation)
-            self.entries[point] = high << 32 | low
+            self.mappings[point] = high << 32 | low
         return 0
 
     cdef Py_ssize_t keep_expansion(self, bytes translation) except -1:
@@ -114,16 +114,16 @@ cdef class Characters:
         memcpy(self.expansions + place, <const char*>translation, len(translation))
         return place
 
-    cdef uint64_t entry(self, uint32_t point) noexcept nogil:
-        """Return a character's entry, or 0 when memory runs out."""
-        if not self.entries[point]:
+    cdef uint64_t mapping(self, uint32_t point) noexcept nogil:
+        """Return a character's mapping, or 0 when memory runs out."""
+        if not self.mappings[point]:
             with gil:
                 try:
-                    if not self.entries[point]:
+                    if not self.mappings[point]:
                         self.learn_page(point)
                 except MemoryError:
                     pass
-        return self.entries[point]
+        return self.mappings[point]
 
     cdef bint meets_cased(
         self, const Text* text, Py_ssize_t at, int step
@@ -131,7 +131,7 @@ cdef class Characters:
         cdef uint64_t flags = CASE_IGNORABLE
         while flags & CASE_IGNORABLE and 0 <= at + step < text.length:
             at += step
-            flags = self.entry(code_point_at(text, at)) >> 32
+            flags = self.mapping(code_point_at(text, at)) >> 32
         return flags & CASED != 0
 
     cdef Py_ssize_t write_rare(
@@ -142,29 +142,30 @@ cdef class Characters:
         if point == CAPITAL_SIGMA and self.lowercase:
             if self.meets_cased(text, at, -1) and not self.meets_cased(text, at, 1):
                 point = FINAL_SIGMA
-        cdef uint64_t entry = self.entry(point)
-        cdef Py_ssize_t length = entry >> 32 & LENGTH
-        if not entry or make_room(out, size + length + 4 * (text.length - at) + SLACK):
+        cdef uint64_t mapping = self.mapping(point)
+        cdef Py_ssize_t length = mapping >> 32 & LENGTH
+        cdef Py_ssize_t needed = size + length + 4 * (text.length - at) + SLACK
+        if not mapping or make_room(out, needed):
             return -1
         if length > 4:
-            memcpy(out.data + size, self.expansions + <uint32_t>entry, length)
+            memcpy(out.data + size, self.expansions + <uint32_t>mapping, length)
         else:
-            memcpy(out.data + size, &entry, 4)
+            memcpy(out.data + size, &mapping, 4)
         return size + length
 
     cdef inline Py_ssize_t write_points(
         self, Text text, int width, Buffer* out
     ) noexcept nogil:
-        cdef const uint64_t* entries = self.entries
+        cdef const uint64_t* mappings = self.mappings
         cdef char* data = out.data
         cdef Py_ssize_t at, size = 1
-        cdef uint64_t entry
+        cdef uint64_t mapping
         cdef Text fixed = Text(text.data, text.length, width, False)
         for at in range(fixed.length):
-            entry = entries[code_point_at(&fixed, at)]
-            if entry >> 32 & PLAIN:
-                memcpy(data + size, &entry, 4)
-                size += entry >> 32 & LENGTH
+            mapping = mappings[code_point_at(&fixed, at)]
+            if mapping >> 32 & PLAIN:
+                memcpy(data + size, &mapping, 4)
+                size += mapping >> 32 & LENGTH
             else:
                 size = self.write_rare(&text, at, out, size)
                 data = out.data

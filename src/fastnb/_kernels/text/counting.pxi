@@ -200,7 +200,7 @@ cdef class Counter(Job):
         if new_words.size:
             for at in range(new_words.size):
                 if at + 8 < new_words.size:
-                    fetch(first_slot(vocabulary, key_of(new_words, at + 8)))
+                    prefetch(first_slot(vocabulary, key_of(new_words, at + 8)))
                 numbers[at] = insert(vocabulary, key_of(new_words, at))
                 if numbers[at] < 0:
                     raise_problems(NO_MEMORY)

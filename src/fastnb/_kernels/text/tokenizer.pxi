@@ -2,7 +2,7 @@
 
 cdef enum:
     # Keys hashed, and their slots fetched, ahead of looking them up.
-    AHEAD = 32
+    KEYS_AHEAD = 32
     # A vocabulary with more slots than this no longer stays in a core's cache.
     CACHED_SLOTS = 1 << 16
 
@@ -73,19 +73,19 @@ cdef int emit(
         return NO_MEMORY
     cdef int32_t* out = <int32_t*>sink.ids.buffer.data + sink.ids.count
     cdef const HashTable* table = sink.vocabulary
-    cdef Key keys[AHEAD]
+    cdef Key keys[KEYS_AHEAD]
     cdef Py_ssize_t at, taken
     cdef int problems = 0
     while count:
-        taken = min(count, <Py_ssize_t>AHEAD)
+        taken = min(count, <Py_ssize_t>KEYS_AHEAD)
         for at in range(taken):
             keys[at] = make_key(table, text + starts[0], ends[0] - starts[0], True)
-            fetch(first_slot(table, keys[at]))
+            prefetch(first_slot(table, keys[at]))
             starts += step
             ends += step
         if table.mask > CACHED_SLOTS:
             for at in range(taken):
-                fetch(table.keys + first_slot(table, keys[at]).number - 1)
+                prefetch(table.keys + first_slot(table, keys[at]).number - 1)
         for at in range(taken):
             problems |= take(sink, keys[at], &out)
         count -= taken

@@ -1,19 +1,19 @@
 # How the work of fitting is cut up, for every kind of statistic.
 #
-# Rows are dealt to parts, each with its own copy of the statistics, and the parts are
-# then combined in order. Their number follows from the data's shape alone. A part is
-# shared out in slices, by column if dense and by class if sparse; these write to
-# different cells, so the sums do not depend on how many there are.
+# Rows are shared among partials, each a copy of the statistics, which are then combined
+# in order. Their number depends only on the data's shape, so any number of threads
+# gives the same bits. Threads split a partial into slices, by column if dense and by
+# class if sparse. Slices write to different cells, so their number changes no sum.
 
 cdef enum:
-    MOST_PARTS = 64
-    PART_BYTES = 32 << 20  # for all parts beyond the first
+    MOST_PARTIALS = 64
+    PARTIAL_BYTES = 32 << 20  # for all partials beyond the first
     VALUES_PER_WAVE = 1 << 26  # short enough for Ctrl-C
     CHOSEN_ROWS = 512
     ROWS_AHEAD = 4
 
 
-cdef struct Part:
+cdef struct Partial:
     double* cells  # a block of class_cells for each class
     double* totals  # each class's weight so far
 
@@ -25,11 +25,11 @@ cdef class Accumulator(Job):
     cdef const int32_t* codes
     cdef const double* weights
     cdef Py_ssize_t n_rows, n_classes, class_cells
-    cdef Py_ssize_t n_parts, n_slices, slab_rows, window_rows, window_columns
+    cdef Py_ssize_t n_partials, n_slices, slab_rows, window_rows, window_columns
     cdef Py_ssize_t n_shares  # a task takes a share of the slices of a slab of rows
     cdef Py_ssize_t own_scratch
-    cdef double* first_part
-    cdef double* other_parts
+    cdef double* first_partial
+    cdef double* other_partials
     cdef double* totals
     cdef bint combining, fractions
 
@@ -49,9 +49,9 @@ cdef class Accumulator(Job):
         return 0
 
     cdef int add_window(
-        self, Window window, Ahead ahead, Part part, char* scratch
+        self, Window window, Ahead ahead, Partial partial, char* scratch
     ) noexcept nogil:
-        """Add a window of dense rows to the part, and their weights to its totals."""
+        """Add a window of dense rows to the partial's cells and totals."""
         return 0
 
     cdef inline Tile read_unchecked(self, Window window, char* scratch) noexcept nogil:
@@ -61,7 +61,7 @@ cdef class Accumulator(Job):
         self.rows.read_by_row(window, &how, &tile, scratch)
         return tile
 
-    cdef inline int verdict(
+    cdef inline int problems_of(
         self, Watch watch, Window window, char* scratch
     ) noexcept nogil:
         """Return the problems of a window that was watched."""
@@ -77,7 +77,7 @@ cdef class Accumulator(Job):
         return 0
 
     cdef void settle(self, double* cells, double total) noexcept nogil:
-        """Complete one class's cells in one part, before parts are combined."""
+        """Complete one class's cells in one partial, before partials are combined."""
 
     cdef void combine(self, double* cells, const double* other) noexcept nogil:
         cdef Py_ssize_t i
@@ -94,11 +94,11 @@ cdef class Accumulator(Job):
         self.plan(count_threads(n_threads) if nanoseconds > 50_000 else 1)
         cdef Py_ssize_t size = self.n_classes * self.class_cells
         cdef cnp.ndarray first = aligned_zeros(size)
-        cdef cnp.ndarray others = aligned_zeros(size * (self.n_parts - 1))
+        cdef cnp.ndarray others = aligned_zeros(size * (self.n_partials - 1))
         cdef cnp.ndarray totals = aligned_zeros(
-            self.n_parts * self.n_slices * self.totals_stride()
+            self.n_partials * self.n_slices * self.totals_stride()
         )
-        self.first_part, self.other_parts = doubles(first), doubles(others)
+        self.first_partial, self.other_partials = doubles(first), doubles(others)
         self.totals = doubles(totals)
 
         cdef int problems = self.run(
@@ -106,14 +106,14 @@ cdef class Accumulator(Job):
             nanoseconds,
             self.own_scratch + self.rows.scratch_for(&self.how),
             n_threads,
-            self.n_parts * self.n_shares,
+            self.n_partials * self.n_shares,
         )
         if problems or self.fractions:
             report(problems or FRACTION)
         self.combining = True
         self.run(
-            min(self.n_classes, MOST_PARTS),
-            0.3 * size * (self.n_parts - 1),
+            min(self.n_classes, MOST_PARTIALS),
+            0.3 * size * (self.n_partials - 1),
             0,
             n_threads,
         )
@@ -128,19 +128,19 @@ cdef class Accumulator(Job):
         cdef Py_ssize_t n_values = <Py_ssize_t>(
             <double>rows.n_values * self.n_rows / max(rows.n_rows, 1)
         )
-        # A part has to be cleared and combined, so it needs rows enough to repay that.
+        # Clearing and combining a partial pays only if it gets this many values.
         cdef Py_ssize_t repaying = (12 if rows.sparse else 32) * size + 65536
         cdef Py_ssize_t most = min(
-            MOST_PARTS,
-            1 + PART_BYTES // (8 * size + 1),
+            MOST_PARTIALS,
+            1 + PARTIAL_BYTES // (8 * size + 1),
             (n_values + 4 * self.n_rows) // repaying,
         )
-        self.n_parts = 1
-        while 2 * self.n_parts <= most:
-            self.n_parts *= 2
+        self.n_partials = 1
+        while 2 * self.n_partials <= most:
+            self.n_partials *= 2
 
-        cdef Py_ssize_t wanted = ceil_divide(threads, self.n_parts), columns
-        if n_values > 2 * size * self.n_parts:  # cells are revisited: keep them cached
+        cdef Py_ssize_t wanted = ceil_divide(threads, self.n_partials), columns
+        if n_values > 2 * size * self.n_partials:  # cells recur: keep them cached
             wanted *= max(1, 8 * size // (SLICE_BYTES * wanted))
         if rows.sparse:
             # Each slice reads every class code and picks rows, which long rows repay.
@@ -158,18 +158,22 @@ cdef class Accumulator(Job):
             self.n_slices = max(1, ceil_divide(rows.n_columns, self.window_columns))
         self.n_shares = min(self.n_slices, 8 * threads)
         cdef Py_ssize_t n_waves = 1 + n_values // VALUES_PER_WAVE
-        self.slab_rows = max(1, ceil_divide(self.n_rows, self.n_parts * n_waves))
+        self.slab_rows = max(1, ceil_divide(self.n_rows, self.n_partials * n_waves))
 
     cdef inline Py_ssize_t totals_stride(self) noexcept nogil:
         return round_up(self.n_classes, 2 * MOST_LANES)
 
-    cdef inline Part part(self, Py_ssize_t index, Py_ssize_t slice) noexcept nogil:
+    cdef inline Partial partial(
+        self, Py_ssize_t index, Py_ssize_t slice
+    ) noexcept nogil:
         cdef Py_ssize_t size = self.n_classes * self.class_cells
-        cdef Part part
-        part.cells = self.other_parts + (index - 1) * size if index else self.first_part
+        cdef Partial partial
+        partial.cells = (
+            self.other_partials + (index - 1) * size if index else self.first_partial
+        )
         slice += index * self.n_slices
-        part.totals = self.totals + slice * self.totals_stride()
-        return part
+        partial.totals = self.totals + slice * self.totals_stride()
+        return partial
 
     cdef inline Py_ssize_t class_of(self, Py_ssize_t row) noexcept nogil:
         return self.codes[row] if self.codes else 0
@@ -184,7 +188,7 @@ cdef class Accumulator(Job):
             self.combine_classes(task)
             return 0
         cdef Py_ssize_t slab = task // self.n_shares, share = task % self.n_shares
-        cdef Py_ssize_t start = slab * self.slab_rows, index = slab % self.n_parts
+        cdef Py_ssize_t start = slab * self.slab_rows, index = slab % self.n_partials
         cdef Py_ssize_t stop = min(start + self.slab_rows, self.n_rows), slice
         cdef int problems = 0
         if self.codes and not all_below[int32_t](
@@ -197,11 +201,11 @@ cdef class Accumulator(Job):
         ):
             if self.rows.sparse:
                 problems = self.add_sparse(
-                    start, stop, slice, self.part(index, slice), scratch
+                    start, stop, slice, self.partial(index, slice), scratch
                 )
             else:
                 problems = self.add_dense(
-                    start, stop, slice, self.part(index, slice), scratch
+                    start, stop, slice, self.partial(index, slice), scratch
                 )
             if problems:
                 break
@@ -228,12 +232,12 @@ cdef class Accumulator(Job):
         Py_ssize_t start,
         Py_ssize_t stop,
         Py_ssize_t slice,
-        Part part,
+        Partial partial,
         char* scratch,
     ) noexcept nogil:
         """Add the rows' columns that belong to the slice."""
         cdef Window window, upcoming = self.window_at(start, stop, slice)
-        cdef Runs runs
+        cdef Regions regions
         cdef Ahead ahead
         cdef int problems = 0
         cdef bint more = True
@@ -244,8 +248,8 @@ cdef class Accumulator(Job):
                 upcoming = self.window_at(window.row + window.n_rows, stop, slice)
             else:
                 upcoming = self.window_at(start, stop, slice + 1)
-            ahead = look_ahead(self.rows, upcoming, window.n_rows, &runs)
-            problems = self.fatal(self.add_window(window, ahead, part, scratch))
+            ahead = look_ahead(self.rows, upcoming, window.n_rows, &regions)
+            problems = self.fatal(self.add_window(window, ahead, partial, scratch))
         return problems
 
     cdef int add_sparse(
@@ -253,7 +257,7 @@ cdef class Accumulator(Job):
         Py_ssize_t row,
         Py_ssize_t stop,
         Py_ssize_t slice,
-        Part part,
+        Partial partial,
         char* scratch,
     ) noexcept nogil:
         """Add the rows whose classes belong to the slice."""
@@ -263,7 +267,7 @@ cdef class Accumulator(Job):
         cdef Py_ssize_t i, count
         cdef int problems = 0
         if self.n_slices == 1:
-            return self.add_spans(row, stop, part, scratch)
+            return self.add_spans(row, stop, partial, scratch)
         while row < stop and not problems:
             count = 0
             while row < stop and count < CHOSEN_ROWS:  # with no branch to mispredict
@@ -272,16 +276,17 @@ cdef class Accumulator(Job):
                 row += 1
             for i in range(count):
                 if i + ROWS_AHEAD < count:
-                    self.rows.expect(chosen[i + ROWS_AHEAD])
-                problems |= self.add_spans(chosen[i], chosen[i] + 1, part, scratch)
+                    self.rows.prefetch_row(chosen[i + ROWS_AHEAD])
+                problems |= self.add_spans(chosen[i], chosen[i] + 1, partial, scratch)
         return problems
 
     cdef int add_spans(
-        self, Py_ssize_t row, Py_ssize_t stop, Part part, char* scratch
+        self, Py_ssize_t row, Py_ssize_t stop, Partial partial, char* scratch
     ) noexcept nogil:
         cdef Span span
         cdef Py_ssize_t i, code
         cdef double weight
+        cdef double* cells
         cdef int problems = 0
         while row < stop and not problems:
             problems = self.rows.read_span(row, stop, &self.how, &span, scratch)
@@ -290,28 +295,29 @@ cdef class Accumulator(Job):
             for i in range(span.n_rows):
                 code, weight = self.class_of(row + i), self.weight_of(row + i)
                 if weight > 0:
-                    part.totals[code] += weight
-                    problems |= self.add_entries(
-                        row_of(&span, i), weight, part.cells + code * self.class_cells
-                    )
+                    partial.totals[code] += weight
+                    cells = partial.cells + code * self.class_cells
+                    problems |= self.add_entries(row_of(&span, i), weight, cells)
             problems = self.fatal(problems)
             row += span.n_rows
         return problems
 
     cdef void combine_classes(self, Py_ssize_t task) noexcept nogil:
-        cdef Py_ssize_t n_tasks = min(self.n_classes, MOST_PARTS), code, index, slice
+        cdef Py_ssize_t n_tasks = min(self.n_classes, MOST_PARTIALS), code, index, slice
         cdef double* cells
-        cdef Part part
+        cdef double* other
+        cdef Partial partial
         for code in range(
             task * self.n_classes // n_tasks, (task + 1) * self.n_classes // n_tasks
         ):
             slice = code * self.n_slices // self.n_classes if self.rows.sparse else 0
-            cells = self.first_part + code * self.class_cells
-            self.totals[code] = self.part(0, slice).totals[code]
+            cells = self.first_partial + code * self.class_cells
+            self.totals[code] = self.partial(0, slice).totals[code]
             self.settle(cells, self.totals[code])
-            for index in range(1, self.n_parts):
-                part = self.part(index, slice)
-                if part.totals[code] > 0:
-                    self.settle(part.cells + code * self.class_cells, part.totals[code])
-                    self.combine(cells, part.cells + code * self.class_cells)
-                    self.totals[code] += part.totals[code]
+            for index in range(1, self.n_partials):
+                partial = self.partial(index, slice)
+                if partial.totals[code] > 0:
+                    other = partial.cells + code * self.class_cells
+                    self.settle(other, partial.totals[code])
+                    self.combine(cells, other)
+                    self.totals[code] += partial.totals[code]

@@ -94,7 +94,7 @@ cdef class MomentAccumulator(Accumulator):
     cdef char* non_binary
 
     cdef int add_window(
-        self, Window window, Ahead ahead, Part part, char* scratch
+        self, Window window, Ahead ahead, Partial partial, char* scratch
     ) noexcept nogil:
         cdef Tile tile = self.read_unchecked(window, scratch)
         cdef Py_ssize_t i, j, code, n_vectors = ceil_divide(window.n_columns, LANES)
@@ -104,12 +104,12 @@ cdef class MomentAccumulator(Accumulator):
         cdef double* cells
         cdef double weight, before
         for i in range(window.n_rows):
-            fetch(&ahead)
+            prefetch_step(&ahead)
             code, weight = self.class_of(window.row + i), self.weight_of(window.row + i)
-            before = part.totals[code]
-            part.totals[code] = before + weight
+            before = partial.totals[code]
+            partial.totals[code] = before + weight
             row = tile.values + i * tile.stride
-            cells = part.cells + code * N_PLANES * plane + window.column
+            cells = partial.cells + code * N_PLANES * plane + window.column
             # A centre is renewed when the weight doubles, which bounds cancellation.
             if weight > 0 and not (
                 self.gaps or passes_power_of_two(before, before + weight)
@@ -122,7 +122,7 @@ cdef class MomentAccumulator(Accumulator):
                 self.merge_row(row, n_vectors, weight, before, cells)
         if self.non_binary:
             self.mark_non_binary(window, tile)
-        return self.verdict(watch, window, scratch)
+        return self.problems_of(watch, window, scratch)
 
     cdef void mark_non_binary(self, Window window, Tile tile) noexcept nogil:
         cdef Py_ssize_t i, group, count

@@ -10,8 +10,8 @@ cdef class Smoother(Job):
     cdef Dense source
     cdef double* table
     cdef const double* by_feature
-    cdef const double* whole
-    cdef bint whole_by_feature, whole_by_class
+    cdef const double* totals
+    cdef bint total_by_feature, total_by_class
     cdef double scale
     cdef bint log
 
@@ -35,17 +35,17 @@ cdef class Smoother(Job):
         cdef Py_ssize_t width = table_width(self.source.n_rows), i, j
         cdef Py_ssize_t stride = table_width(window.n_rows)
         cdef double* line
-        cdef const double* whole
+        cdef const double* totals
         cdef double added
         self.source.read_by_column(
             window, &how, tile, stride, <char*>(tile + TILE_CELLS)
         )
         for j in range(window.n_columns):
             line = tile + j * stride
-            if self.whole:
-                whole = self.whole + (window.column + j) * self.whole_by_feature
+            if self.totals:
+                totals = self.totals + (window.column + j) * self.total_by_feature
                 for i in range(window.n_rows):
-                    line[i] = whole[(window.row + i) * self.whole_by_class] - line[i]
+                    line[i] = totals[(window.row + i) * self.total_by_class] - line[i]
             added = self.by_feature[window.column + j] if self.by_feature else 0
             for i in range(window.n_rows):
                 line[i] += added
@@ -70,18 +70,18 @@ def tabulate(
     job.source = Dense(np.asarray(values))
     cdef Py_ssize_t n_classes = job.source.n_rows, n_features = job.source.n_columns
     if out_of is not None:
-        job.whole_by_class = out_of.ndim == 2
-        job.whole_by_feature = not job.whole_by_class
+        job.total_by_class = out_of.ndim == 2
+        job.total_by_feature = not job.total_by_class
         out_of = checked_vector(
             out_of.ravel(),
             cnp.NPY_FLOAT64,
-            n_classes if job.whole_by_class else n_features,
+            n_classes if job.total_by_class else n_features,
         )
     if by_feature is not None:
         by_feature = np.full(n_features, by_feature, dtype=np.float64)
     table = new_table(n_features, n_classes)
     job.table = doubles(table)
-    job.by_feature, job.whole = doubles(by_feature), doubles(out_of)
+    job.by_feature, job.totals = doubles(by_feature), doubles(out_of)
     job.scale, job.log = scale, log
     job.run(
         ceil_divide(n_features, SMOOTHED_PER_TASK),

@@ -4,14 +4,14 @@
 @cython.final
 cdef class SumAccumulator(Accumulator):
     cdef int add_window(
-        self, Window window, Ahead ahead, Part part, char* scratch
+        self, Window window, Ahead ahead, Partial partial, char* scratch
     ) noexcept nogil:
         if isnan(self.how.threshold):
-            return self.add_rows(False, window, ahead, part, scratch)
-        return self.add_rows(True, window, ahead, part, scratch)
+            return self.add_rows(False, window, ahead, partial, scratch)
+        return self.add_rows(True, window, ahead, partial, scratch)
 
     cdef inline int add_rows(
-        self, bint binary, Window window, Ahead ahead, Part part, char* scratch
+        self, bint binary, Window window, Ahead ahead, Partial partial, char* scratch
     ) noexcept nogil:
         cdef Tile tile = self.read_unchecked(window, scratch)
         cdef Py_ssize_t i, j, code, n_vectors = ceil_divide(window.n_columns, LANES)
@@ -20,17 +20,17 @@ cdef class SumAccumulator(Accumulator):
         cdef Watch watch = new_watch()
         cdef double* sums
         for i in range(window.n_rows):
-            fetch(&ahead)
+            prefetch_step(&ahead)
             code = self.class_of(window.row + i)
             weight = splat(self.weight_of(window.row + i))
-            part.totals[code] += lane(weight, 0)
-            sums = part.cells + code * class_cells + window.column
+            partial.totals[code] += lane(weight, 0)
+            sums = partial.cells + code * class_cells + window.column
             for j in range(n_vectors):
                 value = watched(&watch, tile.values + i * tile.stride + j * LANES)
                 if binary:
                     value = if_greater(value, threshold, splat(1), splat(0))
                 store(sums + j * LANES, load(sums + j * LANES) + weight * value)
-        return self.verdict(watch, window, scratch)
+        return self.problems_of(watch, window, scratch)
 
     cdef int add_entries(
         self, Entries entries, double weight, double* cells

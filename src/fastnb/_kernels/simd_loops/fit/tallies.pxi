@@ -6,7 +6,7 @@ cdef class TallyAccumulator(Accumulator):
     cdef Levels levels
 
     cdef int add_window(
-        self, Window window, Ahead ahead, Part part, char* scratch
+        self, Window window, Ahead ahead, Partial partial, char* scratch
     ) noexcept nogil:
         cdef Py_ssize_t i, j, code, stride = round_up(window.n_rows, LANES)
         cdef int32_t* positions = <int32_t*>scratch
@@ -24,9 +24,9 @@ cdef class TallyAccumulator(Accumulator):
         )
         for i in range(window.n_rows):
             code, weight = self.class_of(window.row + i), self.weight_of(window.row + i)
-            part.totals[code] += weight
-            cells = part.cells + code * self.class_cells
-            fetch(&ahead)
+            partial.totals[code] += weight
+            cells = partial.cells + code * self.class_cells
+            prefetch_step(&ahead)
             for j in range(window.n_columns):
                 position = positions[j * stride + i]
                 if position != blank:
@@ -78,17 +78,17 @@ def tally_levels(
 @cython.final
 cdef class MaximumAccumulator(Accumulator):
     cdef int add_window(
-        self, Window window, Ahead ahead, Part part, char* scratch
+        self, Window window, Ahead ahead, Partial partial, char* scratch
     ) noexcept nogil:
         cdef Tile tile
         cdef int problems = self.rows.read_by_row(window, &self.how, &tile, scratch)
         cdef Py_ssize_t i
         for i in range(window.n_rows):
-            fetch(&ahead)
+            prefetch_step(&ahead)
             if self.weight_of(window.row + i) > 0:
-                part.totals[0] += 1
+                partial.totals[0] += 1
                 keep_greater(
-                    part.cells + window.column,
+                    partial.cells + window.column,
                     tile.values + i * tile.stride,
                     window.n_columns,
                 )

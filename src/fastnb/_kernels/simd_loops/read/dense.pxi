@@ -99,19 +99,20 @@ cdef class Dense(Rows):
         self.copy_lines(w, spare, length)
         return Tile(spare, length)
 
-    cdef void find_runs(self, Window w, Runs* runs) noexcept nogil:
+    cdef void find_regions(self, Window w, Regions* regions) noexcept nogil:
         cdef Py_ssize_t first = w.row, start = w.column, i
         cdef Py_ssize_t count = w.n_rows, length = w.n_columns
         if self.column_major:
             first, start, count, length = start, first, length, count
         cdef Py_ssize_t stride = self.line(first, start).stride
-        runs.count, runs.n_bytes = min(count, <Py_ssize_t>MOST_RUNS), length * stride
+        regions.count = min(count, <Py_ssize_t>MOST_REGIONS)
+        regions.n_bytes = length * stride
         if not 0 < stride <= CACHE_LINE:
-            runs.count = 0
-        elif not self.columns and 0 <= self.line_stride - runs.n_bytes <= CACHE_LINE:
-            runs.count, runs.n_bytes = 1, count * self.line_stride
-        for i in range(runs.count):
-            runs.starts[i] = self.line(first + i, start).data
+            regions.count = 0
+        elif not self.columns and 0 <= self.line_stride - regions.n_bytes <= CACHE_LINE:
+            regions.count, regions.n_bytes = 1, count * self.line_stride
+        for i in range(regions.count):
+            regions.starts[i] = self.line(first + i, start).data
 
     cdef int read_by_row(
         self, Window w, const Reading* how, Tile* tile, char* scratch
@@ -136,10 +137,10 @@ cdef class Dense(Rows):
             return 0
 
         cdef int problems = 0
-        cdef bint whole = tile.stride == w.n_columns
-        cdef Py_ssize_t i, length = w.n_columns * (w.n_rows if whole else 1)
+        cdef bint gapless = tile.stride == w.n_columns
+        cdef Py_ssize_t i, length = w.n_columns * (w.n_rows if gapless else 1)
         cdef const double* values
-        for i in range(1 if whole else w.n_rows):
+        for i in range(1 if gapless else w.n_rows):
             values = tile.values + i * tile.stride
             problems |= inspect(values, length, how.checks & self.possible)
             if not isnan(how.threshold):

@@ -5,7 +5,7 @@
 cdef class Selection(Rows):
     """Reads neighbouring columns together, at the speed of the whole view."""
 
-    cdef Rows whole
+    cdef Rows dense
     cdef cnp.ndarray column_array
     cdef const int32_t* columns
 
@@ -24,7 +24,7 @@ cdef class Selection(Rows):
             count = 1
             while j + count < w.n_columns and columns[j + count] == columns[j] + count:
                 count += 1
-            problems |= self.whole.read_by_column(
+            problems |= self.dense.read_by_column(
                 Window(w.row, w.n_rows, columns[j], count),
                 how,
                 tile + j * stride,
@@ -34,14 +34,14 @@ cdef class Selection(Rows):
             j += count
         return problems
 
-    cdef void find_runs(self, Window w, Runs* runs) noexcept nogil:
+    cdef void find_regions(self, Window w, Regions* regions) noexcept nogil:
         """Give the span from the window's first column to its last."""
         cdef Py_ssize_t first = self.columns[w.column]
         cdef Py_ssize_t count = self.columns[w.column + w.n_columns - 1] + 1 - first
-        self.whole.find_runs(Window(w.row, w.n_rows, first, count), runs)
+        self.dense.find_regions(Window(w.row, w.n_rows, first, count), regions)
 
 
-def select_columns(Dense whole not None, tuple groups):
+def select_columns(Dense dense not None, tuple groups):
     """Return a view for each int32 array of rising column numbers."""
     cdef Selection view
     cdef list views = []
@@ -50,10 +50,10 @@ def select_columns(Dense whole not None, tuple groups):
         view.n_columns = len(group)
         view.column_array = checked_vector(group, cnp.NPY_INT32, view.n_columns)
         view.columns = <const int32_t*>cnp.PyArray_DATA(view.column_array)
-        if not all_below[int32_t](view.columns, view.n_columns, whole.n_columns):
+        if not all_below[int32_t](view.columns, view.n_columns, dense.n_columns):
             raise IndexError("A selected column is not in the view.")
-        view.whole, view.dtype, view.n_rows = whole, whole.dtype, whole.n_rows
+        view.dense, view.dtype, view.n_rows = dense, dense.dtype, dense.n_rows
         view.n_values = view.n_rows * view.n_columns
-        view.column_major, view.scratch_bytes = whole.column_major, whole.scratch_bytes
-        views.append(whole if view.n_columns == whole.n_columns else view)
+        view.column_major, view.scratch_bytes = dense.column_major, dense.scratch_bytes
+        views.append(dense if view.n_columns == dense.n_columns else view)
     return tuple(views)

@@ -114,7 +114,7 @@ cdef class Sparse(Rows):
             return NULL
         return <const int32_t*>self.columns.data + start + distance
 
-    cdef void expect(self, Py_ssize_t row) noexcept nogil:
+    cdef void prefetch_row(self, Py_ssize_t row) noexcept nogil:
         cdef Py_ssize_t start = index_at(self.starts, row)
         cdef Py_ssize_t count = min(index_at(self.starts, row + 1) - start, 256)
         cdef Py_ssize_t size = 8 if self.columns.wide else 4
@@ -141,7 +141,7 @@ cdef class Sparse(Rows):
                 break
             span.ends[i], span.n_rows = end, i + 1
         cdef Entries* entries = &span.entries
-        if not self.fetch(row, row + span.n_rows, entries, columns, values):
+        if not self.get_entries(row, row + span.n_rows, entries, columns, values):
             return MALFORMED
         if how.unique and (how.n_always or not rows_ascend(span)):
             make_unique(span, how, columns, values, <uint32_t*>(columns + room))
@@ -154,7 +154,7 @@ cdef class Sparse(Rows):
             entries.values = values
         return problems
 
-    cdef inline bint fetch(
+    cdef inline bint get_entries(
         self,
         Py_ssize_t row,
         Py_ssize_t stop,

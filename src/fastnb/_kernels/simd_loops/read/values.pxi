@@ -1,4 +1,4 @@
-# Runs of numbers of any real dtype: converted to float64, checked and binarised.
+# Regions of numbers of any real dtype: converted to float64, checked and binarised.
 
 ctypedef fused number:
     double

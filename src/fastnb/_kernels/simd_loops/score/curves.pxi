@@ -127,7 +127,7 @@ cdef inline void sum_cubics(
     """Write one row's sums: for whole vectors of classes, then ``narrow`` more."""
     cdef double narrow_sums[4]
     cdef const double* c
-    cdef double offset, part
+    cdef double offset, upper
     cdef vec t, total, value
     cdef Py_ssize_t j, v
     cdef int k
@@ -145,8 +145,8 @@ cdef inline void sum_cubics(
         c = line_at(places + j, row) + 4 * LANES * n_vectors
         offset = places[j].offsets[row]
         for k in range(narrow):
-            part = c[3 * narrow + k] * offset + c[2 * narrow + k]
-            narrow_sums[k] += (part * offset + c[narrow + k]) * offset + c[k]
+            upper = c[3 * narrow + k] * offset + c[2 * narrow + k]
+            narrow_sums[k] += (upper * offset + c[narrow + k]) * offset + c[k]
     for k in range(narrow):
         sums[n_vectors * LANES + k] = narrow_sums[k]
 
@@ -212,14 +212,14 @@ cdef class CurvesTerm(Term):
         cdef const Grid* grids
         cdef double* own
         cdef Ahead ahead
-        cdef Runs runs
+        cdef Regions regions
         cdef vec x
         cdef int i, problems = 0
         scratch += self.scratch_for(rows, block.stride)
         memset(sums, 0, size * sizeof(double))
         while not problems and advance(&w, rows, block):
             problems = rows.read_by_column(w, how, tile, block.stride, scratch)
-            ahead = look_ahead(rows, following(w, rows, block), block.n_rows, &runs)
+            ahead = look_ahead(rows, following(w, rows, block), block.n_rows, &regions)
             grids = self.grids + w.column
             for group in range(ceil_divide(block.n_rows, LANES)):
                 row = group * LANES
@@ -227,7 +227,7 @@ cdef class CurvesTerm(Term):
                     x = load(tile + j * block.stride + row)
                     find_places(grids[j], x, line_bytes, places + j)
                 for i in range(min(<Py_ssize_t>LANES, block.n_rows - row)):
-                    fetch(&ahead)
+                    prefetch_step(&ahead)
                     own = sums + i * (size // LANES)
                     sum_cubics(narrow, places, w.n_columns, i, n_vectors, own)
                     if isnan(own[0]):

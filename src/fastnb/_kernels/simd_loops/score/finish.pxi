@@ -29,7 +29,7 @@ cdef bint find_best(Block block, Py_ssize_t n_classes, Best* best) noexcept nogi
     return sum_lanes(not_finite) == 0
 
 
-cdef void normalise(
+cdef void softmax(
     Block block, Py_ssize_t n_classes, const Best* best, double sharpness, bint logs
 ) noexcept nogil:
     """Turn the scores into probabilities, or their logs, in place."""

@@ -65,7 +65,7 @@ cdef class LookupTerm(GatheringTerm):
         cdef Window window = Window(0, 0, 0, 0)
         cdef Picks picks = Picks(NULL, block.stride, NULL, 0, NULL, NULL)
         cdef Py_ssize_t pitch = size // LANES
-        cdef Runs runs
+        cdef Regions regions
         cdef Ahead ahead
         cdef int problems = 0
         scratch += (size + tile_columns(rows, block.stride) * block.stride) * 8
@@ -75,11 +75,11 @@ cdef class LookupTerm(GatheringTerm):
                 self.levels, rows, window, how, block.stride, positions, scratch
             )
             ahead = look_ahead(
-                rows, following(window, rows, block), block.n_rows, &runs
+                rows, following(window, rows, block), block.n_rows, &regions
             )
             picks.count = window.n_columns
             for i in range(block.n_rows):
-                fetch(&ahead)
+                prefetch_step(&ahead)
                 picks.positions = positions + i
                 gather(False, self.table, self.width, picks, sums + i % LANES * pitch)
                 if i % LANES == LANES - 1 or i == block.n_rows - 1:

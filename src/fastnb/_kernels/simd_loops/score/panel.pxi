@@ -66,7 +66,7 @@ cdef inline void add_panel(
         for v in range(n_vectors):
             x[v] = load(tile + v * LANES)
             prefetch(ahead.at + v * ahead.pace)
-        step(&ahead, n_vectors * ahead.pace)
+        move_ahead(&ahead, n_vectors * ahead.pace)
         for k in range(n_classes):
             weight = splat(panel.weights[at + k])
             if form == LINEAR:
@@ -108,7 +108,9 @@ cdef inline void add_strip(
         add_panel(form, 1, n_classes, panel, ahead, block, row, code)
 
 
-cdef inline void fetch_classes(Form form, Panel panel, Py_ssize_t code) noexcept nogil:
+cdef inline void prefetch_classes(
+    Form form, Panel panel, Py_ssize_t code
+) noexcept nogil:
     """Prefetch eight classes of the tile's tables, or past the last, the next's."""
     cdef Py_ssize_t j
     if code >= panel.width:
@@ -124,19 +126,19 @@ cdef inline void add_tile(
 ) noexcept nogil:
     """Add a tile's evidence for all classes, while fetching the next tile."""
     cdef Py_ssize_t code = 0, n_vectors = window.n_columns * (block.stride // LANES)
-    cdef Runs runs
+    cdef Regions regions
     cdef Ahead ahead = look_ahead(
         rows,
         following(window, rows, block),
         n_vectors * ceil_divide(n_classes, PANEL_CLASSES),
-        &runs,
+        &regions,
     )
     # A strip walks down its table, against the grain of the CPU's own prefetching.
     cdef Py_ssize_t table_bytes = rows.n_columns * panel.width * 8
     cdef bint is_large = n_classes > 16 and table_bytes > HUGE_TABLE_BYTES
     while code + PANEL_CLASSES <= n_classes:
         if is_large and code % 8 == 0:
-            fetch_classes(form, panel, code + 16)
+            prefetch_classes(form, panel, code + 16)
         add_strip(form, PANEL_CLASSES, panel, &ahead, block, code)
         code += PANEL_CLASSES
     if n_classes - code == 3:

@@ -31,7 +31,7 @@ cdef class Scorer:
     cdef readonly cnp.ndarray classes, bias, log_prior
     cdef readonly double temperature
     cdef tuple labels
-    cdef dict blank  # by label; copying it is quicker than growing a dict
+    cdef dict by_label  # by label; copying it is quicker than growing a dict
     cdef Py_ssize_t n_classes
     cdef bint rules_out, single
 
@@ -50,7 +50,7 @@ cdef class Scorer:
         self.labels = tuple(
             self.classes if self.classes.descr.kind in b"Mm" else self.classes.tolist()
         )
-        self.blank = dict.fromkeys(self.labels)
+        self.by_label = dict.fromkeys(self.labels)
         for term in self.terms:
             if (<Term?>term) is None or (<Term>term).n_classes != self.n_classes:
                 raise ValueError("Every term must score every class.")
@@ -85,7 +85,7 @@ cdef class Scorer:
         job.out, job.out_bytes = cnp.PyArray_BYTES(out), out.strides[0]
         job.score(n_threads)
         if output == TO_ONE_PROBA:
-            shares = self.blank.copy()
+            shares = self.by_label.copy()
             for k in range(self.n_classes):
                 shares[self.labels[k]] = doubles(out)[k]
             return shares
@@ -292,7 +292,7 @@ cdef class Scoring(Job):
         else:
             sharpness = 1 / self.scorer.temperature
             if self.output != TO_JOINT:
-                normalise(
+                softmax(
                     block, self.n_classes, &best, sharpness, self.output == TO_LOG_PROBA
                 )
             elif sharpness != 1:

@@ -178,7 +178,7 @@ cdef class ArrowStrings(Strings):
         self.layout = LAYOUTS[name]
 
     cdef take_array(self, ArrowArray* array):
-        """Become the array's owner, as the interface's move does."""
+        """Take ownership of the array: a move, in the C data interface's terms."""
         if array.release == NULL:
             raise ValueError(MALFORMED_ARROW)
         if self.index_bytes:

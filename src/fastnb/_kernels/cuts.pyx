@@ -23,10 +23,10 @@ include "checked_vector.pxi"
 cdef enum:
     DIGIT_BITS = 10
     FEW_ITEMS = 24
-    # Halving never gets this deep. It bounds the time of peeling off one run at a time.
+    # Balanced cuts never recurse this deep; it bounds the time that lopsided ones take.
     MOST_DEPTH = 48
 
-# The nats that it takes to say that there is a cut. It keeps noise uncut.
+# The extra nats that a cut must save, so that noise is not cut.
 cdef double MARGIN = 1
 cdef uint64_t SIGN = <uint64_t>1 << 63
 
@@ -52,7 +52,7 @@ cdef struct Search:
     Side right
     double* cuts
     Py_ssize_t n_cuts
-    # Those in the whole column. Counting only a side's own would favour cutting it.
+    # The classes in the column. Counting only a side's own would favour cutting it.
     Py_ssize_t n_classes
 
 
@@ -82,7 +82,7 @@ cdef void insertion_sort(Item* items, Py_ssize_t count) noexcept nogil:
 
 
 cdef void radix_sort(Item* items, Item* spare, Py_ssize_t count) noexcept nogil:
-    """Sort by the highest bits in which the keys differ, and then each bucket."""
+    """MSD radix sort: bucket by the highest bits that differ, then sort each bucket."""
     cdef int32_t ends[1 << DIGIT_BITS]
     cdef uint64_t low = UINT64_MAX, high = 0
     cdef Py_ssize_t i, digit, start = 0, shift = 0
@@ -234,7 +234,7 @@ cdef class Cutting(Job):
         self.divide(search, start + place, stop, depth + 1)
 
     cdef double code_length(self, Side side, Py_ssize_t n_classes) noexcept nogil:
-        """Return the nats that name the count of each class, and then their order."""
+        """Return the nats that encode the class counts, and then the rows' classes."""
         cdef double length = lgamma(side.weight + n_classes) - lgamma(n_classes)
         cdef Py_ssize_t k
         for k in range(self.n_classes):

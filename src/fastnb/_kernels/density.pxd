@@ -14,7 +14,7 @@ cdef class Mixtures:
 cdef inline Py_ssize_t count_up_to(
     const double* values, Py_ssize_t size, double x
 ) noexcept nogil:
-    """Return how many of the sorted values are at most ``x``, without branching."""
+    """Count the sorted values that are at most ``x``, by branchless binary search."""
     cdef Py_ssize_t half, low = 0
     while size > 1:
         half = size >> 1

@@ -14,7 +14,7 @@ cdef enum:
     FEWEST_GROUPS = 192
     POINTS_IN_A_TASK = 256
 
-# In bandwidths: the widest group, and the depth of the shell that must outweigh one.
+# In bandwidths: the widest group, and the width of a shell (see end_group).
 cdef double WIDEST = 0.6, SHELL = 2.0
 # Kernels whose sum cannot change a density by this fraction are left out.
 cdef double NEGLIGIBLE = 1e-6
@@ -43,10 +43,10 @@ cdef class Sample:
         )
 
     cdef Py_ssize_t end_group(self, Py_ssize_t start, double width, double shell):
-        """Return where the widest group ends that two kernels can stand for.
+        """Return the end of the widest group of values that two kernels can replace.
 
-        Two kernels match a group nearby, but not from many bandwidths away. So on each
-        side a shell of other values must outweigh the group: from afar, they hide it.
+        Two kernels match a group's density nearby, but not many bandwidths away. So a
+        band of values on each side, a shell, must weigh enough to dominate that error.
         Groups thus shrink to single values at the edge of a tail or a gap.
         """
         cdef double high, mass, low = self.values[start]
@@ -83,7 +83,7 @@ cdef class Sample:
         cdef double variance = second / mass - mean * mean
         if not variance > 1e-12:
             return [(origin + unit * mean, mass)]
-        # Gauss's two-point rule: the far node lies on the side of the skew.
+        # Two-point Gaussian quadrature: the far node lies on the side of the skew.
         third = third / mass - mean * (3 * variance + mean * mean)
         cdef double skew = third / variance
         cdef double far = (skew + copysign(sqrt(skew * skew + 4 * variance), skew)) / 2

@@ -21,10 +21,10 @@ cdef extern from "machine.h" nogil:
 
 
 cdef enum:
-    # Apart by this much, two threads never share a cache line or its prefetched twin.
+    # Two cache lines, since CPUs prefetch them in pairs: this avoids false sharing.
     ALIGNMENT = 128
-    # In nanoseconds of work: what repays releasing the GIL, what repays waking a
-    # thread, and how long Ctrl-C may wait.
+    # In nanoseconds: the least work worth releasing the GIL for, the least worth
+    # waking a thread for, and how long Ctrl-C may wait.
     WORTH_RELEASING = 10_000
     WORTH_A_THREAD = 40_000
     BETWEEN_SIGNALS = 100_000_000
@@ -42,8 +42,8 @@ OPENMP = OPENMP_RUNTIME.decode() or None
 cdef int quota = cpu_quota() or MOST_THREADS
 make_fork_safe()
 
-# On a crowded machine a team can be slower than one thread. When one has lost time,
-# jobs too short to repay such a loss run alone for a while. Both are in seconds.
+# On a busy machine a team of threads can be slower than one. After a team loses time,
+# jobs shorter than four times the loss use one thread for a while. In seconds.
 cdef double last_loss = 0, crowded_until = 0
 
 
@@ -70,7 +70,7 @@ cdef class Job:
     """Independent tasks. A kernel subclasses this and overrides ``run_task``.
 
     Results may depend on how the work is cut into tasks, but never on which thread
-    runs one, so a cut made from the data's shape gives the same bits on any team.
+    runs one, so tasks cut by the data's shape give the same bits on any threads.
     """
 
     cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
@@ -93,7 +93,7 @@ cdef class Job:
         """
         cdef int thread, team = 1, problems = 0
         cdef Wave tasks = Wave(0, 0, INFINITY)
-        # The cost may be far out, so a wave of our own choosing also ends by the clock.
+        # The cost is only a guess, so unless the caller set waves they have a deadline.
         cdef double patience = INFINITY if wave else 2e-9 * BETWEEN_SIGNALS
         if nanoseconds >= 2 * WORTH_A_THREAD and n_tasks > 1:
             team = count_threads(n_threads)

@@ -174,7 +174,7 @@ def encode_close_numbers(cnp.ndarray y not None, n_threads=None):
                     numbers[place] = n_classes
                     values[n_classes] = job.origin + place - REACH
                     n_classes += 1
-    # To uint64 the values past 2**63 seem negative, and would sort first.
+    # uint64 labels from 2**63 up were read as negative, and would sort first.
     if job.kind == b"u" and values[0] < 0:
         return None
     if values[0] != job.origin or values[n_classes - 1] != job.origin + n_classes - 1:

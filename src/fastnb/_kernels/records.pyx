@@ -12,10 +12,10 @@ cnp.import_array()
 
 @cython.final
 cdef class Field:
-    """One column. ``codes`` maps its categories to theirs; None if it has numbers.
+    """One column. ``codes`` maps its categories to codes; None if it holds numbers.
 
-    ``read(name, value)`` gives what a value is, which must be among ``holds``, and the
-    number or string for it: NaN if it is missing. The ``types`` need no reading.
+    Values of the given ``types`` are used as they are. For others, ``read(name,
+    value)`` gives a kind, which must be in ``holds``, and a number, a string or NaN.
     """
 
     cdef object name, holds, read
@@ -27,7 +27,7 @@ cdef class Field:
         self.takes_str, self.takes_numbers = str in types, float in types
 
     cdef inline int convert(self, value, double* out) except -1:
-        """Write the value's number or code; return 0 if it needs a closer look."""
+        """Write the value's number or code; return 0 to leave it to Python."""
         cdef type kind = type(value)
         out[0] = NAN
         if value is None:
@@ -80,7 +80,7 @@ cdef class RecordReader:
             raise TypeError("A reader needs a Field for each column.")
 
     def read(self, records):
-        """Return a float64 row a record, or None where the general reader must judge.
+        """Return a float64 row for each record, or None to use the general reader.
 
         That is, if a key is absent or a value has the wrong type for its column.
         """

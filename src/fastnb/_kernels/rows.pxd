@@ -48,7 +48,7 @@ cdef struct Span:
 
 
 cdef struct Regions:
-    # Where a window lies in memory: ``count`` stretches of ``n_bytes`` each.
+    # Where a window lies in memory: ``count`` regions of ``n_bytes`` each.
     const char* starts[MOST_REGIONS + 1]
     Py_ssize_t count
     Py_ssize_t n_bytes
@@ -59,7 +59,7 @@ cdef struct Reading:
     int checks
     # Unless NaN, values above it read as 1 and the others as 0.
     double threshold
-    # For entries: each column at most once, and these columns even where they are 0.
+    # For sparse rows: whether to add up duplicates, and columns to give even if 0.
     bint unique
     const int32_t* always
     Py_ssize_t n_always

@@ -24,9 +24,9 @@ def is_numeric_array(X, int ndim, Py_ssize_t n_columns):
 cdef class Rows:
     """A matrix that kernels can read without the GIL.
 
-    Each ``read`` method returns the bits of ``how.checks`` that the values raise. It
-    may use its caller's scratch, where what it returns may live
-    until the next read. A window holds at most ``TILE_CELLS`` cells.
+    Each ``read`` method returns the bits of ``how.checks`` that the values fail. What
+    it points at may lie in the caller's scratch, and lasts until the next read. A
+    window holds at most ``TILE_CELLS`` cells.
     """
 
     cdef Py_ssize_t scratch_for(self, const Reading* how) noexcept nogil:
@@ -75,7 +75,7 @@ cdef class Rows:
         regions.count = regions.n_bytes = 0
 
     cdef const int32_t* columns_ahead(self, Py_ssize_t row) noexcept nogil:
-        """Return, for each entry from a row on, the unchecked column of a later one."""
+        """Return unchecked columns a little past the row's start, for prefetching."""
         return NULL
 
     cdef void prefetch_row(self, Py_ssize_t row) noexcept nogil:

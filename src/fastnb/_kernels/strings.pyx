@@ -30,13 +30,13 @@ cdef extern from "bits.h" nogil:
     void prefetch(const void* address)
 
 cdef enum:
-    # Rows in one read, in one task, and at least and at most in one parallel pass.
+    # Numbers of rows: in a read, a task, and the shortest and longest parallel pass.
     READ_ROWS = 256
     TASK = 4096
     SHORTEST_PASS = 8 * TASK
     MOST_TASKS = 256
     LONGEST_PASS = MOST_TASKS * TASK
-    # Objects whose code is remembered by address.
+    # The size of a direct-mapped cache from an object's address to its code.
     REMEMBERED = 1024
     # Codes that never leave this module.
     UNSEEN = -2
@@ -280,7 +280,7 @@ cdef class Encoding(Job):
             for task in range(n_tasks):
                 if not problems and self.unseen == UNSEEN and self.incomplete[task]:
                     problems = self.encode(task, True)
-            # Short passes while new strings turn up leave less to the one thread.
+            # One thread adds the new strings, so passes stay short while they turn up.
             length = min(2 * length, <Py_ssize_t>LONGEST_PASS)
             if self.table.size > size:
                 length = SHORTEST_PASS

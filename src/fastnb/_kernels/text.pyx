@@ -168,7 +168,7 @@ cdef class Workspaces:
 cdef Py_ssize_t tally(
     int32_t* ids, Py_ssize_t count, Py_ssize_t n_words, Workspace* work
 ) noexcept nogil:
-    """Keep each id once, with its repeats in the values; return how many, or -1."""
+    """Deduplicate ids, with counts in ``work.values``; return how many, or -1."""
     if make_room(&work.tallies, 8 * n_words) or make_room(
         &work.values, 8 * (min(count, n_words) + 1)
     ):

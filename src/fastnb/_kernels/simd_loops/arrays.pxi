@@ -17,8 +17,8 @@ cdef inline double* doubles(cnp.ndarray array) noexcept:
 
 
 cdef cnp.ndarray aligned_zeros(Py_ssize_t count):
-    """Return zeros that start on a cache line, with a vector's slack behind them."""
-    if SANITIZED:  # the slack would hide an overrun
+    """Return zeros that start on a cache line, and that a vector may overrun."""
+    if SANITIZED:  # the padding would hide an overrun
         return np.zeros(count)
     cdef cnp.npy_intp size = count + 2 * MOST_LANES
     cdef cnp.ndarray memory = cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT64, 0)
@@ -27,7 +27,7 @@ cdef cnp.ndarray aligned_zeros(Py_ssize_t count):
 
 
 cdef inline Py_ssize_t table_width(Py_ssize_t n_classes) noexcept nogil:
-    # Whole vectors, unless most of one would be padding that crowds the cache.
+    # Pad rows to whole vectors, unless the padding would waste half of the cache.
     if n_classes <= 4 and 2 * n_classes <= LANES:
         return round_up(n_classes, 2)
     return round_up(n_classes, LANES)

@@ -36,7 +36,7 @@ cdef void transpose(
         values = source.values + line * source.stride
         for j in range(n_cells // LANES):
             turn(values, source.stride, j * LANES, 0, out + line, stride)
-        # Of a last, overlapping square, a quarter or a half costs that much less.
+        # The last square overlaps: store only the half or quarter that is needed.
         if 4 * left > 2 * LANES:
             turn(values, source.stride, cell, 0, out + line, stride)
         elif 4 * left > LANES:
@@ -66,7 +66,8 @@ cdef inline void turn(
 cdef void transpose_narrow(
     Tile source, Py_ssize_t n_lines, Py_ssize_t n_cells, double* out, Py_ssize_t stride
 ) noexcept nogil:
-    # Where short lines lie end to end, vectors may run over into the lines that follow.
+    # Lines shorter than a vector still use vectors if they lie end to end: the excess
+    # falls on the following lines. What is left is copied cell by cell.
     cdef vec lines[MOST_LANES]
     cdef Py_ssize_t i, j, line = 0, cell = 0
     cdef int index

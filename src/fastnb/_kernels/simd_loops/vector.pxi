@@ -75,8 +75,9 @@ cdef inline vec vector_exp(vec x) noexcept nogil:
     cdef vec zero = splat(0), lowest = splat(-746), rounder = splat(6755399441055744.0)
     # Lanes that would underflow are kept out of the arithmetic: it is slow for them.
     cdef vec safe = if_greater(x, lowest, x, zero)
+    # Cody-Waite range reduction: x = twos * log(2) + rest, with log(2) in two parts.
     cdef vec twos = (safe * splat(1.4426950408889634) + rounder) - rounder
-    cdef vec rest = safe - twos * splat(0.6931471803691238)  # log(2), in two parts
+    cdef vec rest = safe - twos * splat(0.6931471803691238)
     rest = rest - twos * splat(1.9082149292705877e-10)
     cdef double coefficient = 1.0 / 479001600.0  # Taylor's series, from 1 / 12!
     cdef vec series = splat(coefficient)
@@ -93,7 +94,7 @@ cdef inline vec vector_exp(vec x) noexcept nogil:
 cdef inline vec vector_log(vec x) noexcept nogil:
     """Return log(x) for finite x, and minus infinity where x <= 0."""
     cdef vec one = splat(1)
-    cdef vec lift = if_greater(x, one, splat(-64), splat(64))  # away from both ends
+    cdef vec lift = if_greater(x, one, splat(-64), splat(64))  # into the normal range
     cdef vec lifted = x * power_of_two(lift)
     cdef vec twos = exponent_of(lifted * splat(1.4142135623730951))
     cdef vec near_one = lifted * power_of_two(-twos)

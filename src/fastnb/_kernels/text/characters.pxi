@@ -1,16 +1,16 @@
 # What each character becomes once it is lowercased, stripped of accents and classed.
 #
-# The answers are Python's own, asked for a page at a time when a document first needs
-# them. Every character that separates tokens becomes a space.
+# Python's own str methods fill the table, a page of code points at a time, when a
+# document first needs them. Every character that separates tokens becomes a space.
 
 cdef enum:
     PAGE = 128
     CAPITAL_SIGMA = 0x3A3
     FINAL_SIGMA = 0x3C2
-    # An mapping's low half holds up to four bytes, and its high half their number and
-    # these flags. For more bytes, the low half is a place in the list of expansions.
+    # A mapping's low half holds up to four UTF-8 bytes, or for more their offset in
+    # the expansions. Its high half holds their number and these flags.
     LENGTH = 0xFF
-    PLAIN = 0x100
+    PLAIN = 0x100  # four bytes at most, whatever the neighbouring characters
     KNOWN = 0x200
     CASED = 0x400
     CASE_IGNORABLE = 0x800
@@ -41,7 +41,7 @@ cdef class Characters:
     cdef uint64_t* mappings
     cdef char* expansions
     cdef Py_ssize_t n_expansions
-    # What each byte becomes, or WHITE where a byte for a byte will not do.
+    # What each byte becomes, or WHITE if it needs the general path.
     cdef char ascii[256]
 
     def __cinit__(self, int analyzer, bint lowercase, strip_accents):
@@ -128,6 +128,7 @@ cdef class Characters:
     cdef bint meets_cased(
         self, const Text* text, Py_ssize_t at, int step
     ) noexcept nogil:
+        """Look one way for a cased letter, for Unicode's final-sigma rule."""
         cdef uint64_t flags = CASE_IGNORABLE
         while flags & CASE_IGNORABLE and 0 <= at + step < text.length:
             at += step
@@ -174,7 +175,7 @@ cdef class Characters:
         return size
 
     cdef inline bint write_ascii(self, Text text, char* out) noexcept nogil:
-        """Translate byte for byte; return whether that was right."""
+        """Translate byte for byte; return False if the general path is needed."""
         cdef const uint8_t* data = <const uint8_t*>text.data
         cdef const char* table = self.ascii
         cdef uint8_t seen = 0

@@ -3,7 +3,7 @@
 
 @cython.final
 cdef class Corpus:
-    """Each document's distinct words and their counts. Uses up a new ``counter``."""
+    """Each document's distinct words and counts. Consumes an unread ``counter``."""
 
     cdef cnp.ndarray start_array, word_array, count_array
     cdef const int64_t* starts

@@ -15,7 +15,8 @@ cdef struct Piece:
 
 
 cdef struct Seen:
-    # The last document to hold each word. For a few tokens, it is not cleared whole.
+    # The last document to hold each word. Unless ``cleared`` in advance, which a small
+    # batch does not repay, each document first clears the cells of its own words.
     int32_t* last
     int32_t document
     bint cleared
@@ -46,7 +47,7 @@ cdef class Counter(Job):
     """Counts documents a batch at a time: call ``read`` and ``add`` until ``done``.
 
     Between the two, the caller makes room for the words that the vocabulary gained.
-    A document of weight 0 does not exist.
+    A document of weight 0 is skipped, and adds no words.
     """
 
     cdef Tokenizer tokenizer
@@ -103,7 +104,7 @@ cdef class Counter(Job):
         return self.row == self.documents.n_rows
 
     def read(self, Py_ssize_t most_tokens, Py_ssize_t tokens_per_word):
-        """Tokenise the next batch. It may be longer by so many tokens a known word."""
+        """Tokenise about ``most_tokens``, plus ``tokens_per_word`` per known word."""
         self.table = self.vocabulary.start_change()
         try:
             self.read_waves(most_tokens, tokens_per_word)
@@ -128,8 +129,8 @@ cdef class Counter(Job):
             for at in range(self.first_piece, self.n_pieces):
                 self.adopt_words(&self.pieces[at])
                 self.n_tokens += self.pieces[at].ids.count
-            # Waves start short, so that common words are known before threads set out.
-            # They grow fast: on a busy machine, the end of each costs a time slice.
+            # Waves start short, so that threads do not each add the common words. They
+            # grow fast, since each ends by waiting for its slowest thread.
             self.wave = min(8 * self.wave, <Py_ssize_t>LONGEST_WAVE)
 
     cdef double cut_wave(self) except -1:
@@ -194,7 +195,7 @@ cdef class Counter(Job):
         cdef HashTable* vocabulary = self.table
         cdef HashTable* new_words = &piece.new_words
         cdef int32_t* ids = <int32_t*>piece.ids.buffer.data
-        # The slots have done their job, and outnumber the words.
+        # The hash slots are no longer needed, so their memory holds the new ids.
         cdef int32_t* numbers = <int32_t*>new_words.slots
         cdef Py_ssize_t at
         if new_words.size:
@@ -212,7 +213,7 @@ cdef class Counter(Job):
         return 0
 
     def add(self, class_count, cells, totals, document_counts, bint binary):
-        """Add the batch to a ``Counts``'s arrays and to each word's documents.
+        """Add the batch to the class counts and to each word's document count.
 
         With ``binary``, a word counts once a document. Returns the number of documents;
         if it raises, nothing has changed.
@@ -239,7 +240,7 @@ cdef class Counter(Job):
         return n_documents
 
     cdef void add_slice(self, Py_ssize_t task, int32_t* last_seen) noexcept nogil:
-        """Count the words of some classes or, in the last task, their documents."""
+        """Count some classes' words or, in the last task, each word's documents."""
         cdef bint by_class = task < self.n_slices
         cdef Seen seen = Seen(last_seen, 0, self.n_tokens > self.n_words // 8)
         cdef Py_ssize_t piece, row, at, count, code, counted

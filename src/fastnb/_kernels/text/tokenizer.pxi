@@ -1,7 +1,7 @@
 # From one document to the ids of its tokens, in passes over a few reused buffers.
 
 cdef enum:
-    # Keys hashed, and their slots fetched, ahead of looking them up.
+    # Keys are hashed and their slots prefetched this many at a time, then looked up.
     KEYS_AHEAD = 32
     # A vocabulary with more slots than this no longer stays in a core's cache.
     CACHED_SLOTS = 1 << 16
@@ -32,8 +32,8 @@ cdef void release(Workspace* work) noexcept nogil:
 
 
 cdef struct Sink:
-    # Tokens outside the vocabulary are dropped if new_words is NULL. Otherwise they
-    # join it, and unless it is the vocabulary itself, their ids are complemented.
+    # Unknown tokens are dropped if new_words is NULL, and otherwise added to it. If it
+    # is a thread's own table, their ids are written as ~id, to be corrected later.
     const HashTable* vocabulary
     HashTable* new_words
     Ids* ids
@@ -94,7 +94,7 @@ cdef int emit(
 
 
 cdef inline uint64_t not_spaces(const char* text) noexcept nogil:
-    """Return a bit for each of 64 bytes, set unless it is a space."""
+    """Return a bit for each of 64 bytes, set unless it is a space (SWAR, 8 at once)."""
     cdef uint64_t bits = 0, word, low_seven = 0x7F7F7F7F7F7F7F7FULL
     cdef int at
     for at in range(8):
@@ -170,7 +170,7 @@ cdef inline bint is_white(uint8_t byte) noexcept nogil:
 
 
 cdef Py_ssize_t collapse_spaces(char* text, Py_ssize_t size) noexcept nogil:
-    """Turn each run of white space into a space, unless it is one character."""
+    """Replace two or more white-space characters with a space, as scikit-learn does."""
     cdef Py_ssize_t at = 0, kept = 0, start, run, last = 0
     while at < size:
         run = is_white(text[at]) & is_white(text[at + 1])

@@ -8,8 +8,8 @@
 cdef enum:
     MOST_PARTIALS = 64
     PARTIAL_BYTES = 32 << 20  # for all partials beyond the first
-    VALUES_PER_WAVE = 1 << 26  # short enough for Ctrl-C
-    CHOSEN_ROWS = 512
+    VALUES_PER_WAVE = 1 << 26  # bounds how long Ctrl-C waits
+    CHOSEN_ROWS = 512  # sparse rows that a slice picks out at once
     ROWS_AHEAD = 4
 
 
@@ -26,7 +26,7 @@ cdef class Accumulator(Job):
     cdef const double* weights
     cdef Py_ssize_t n_rows, n_classes, class_cells
     cdef Py_ssize_t n_partials, n_slices, slab_rows, window_rows, window_columns
-    cdef Py_ssize_t n_shares  # a task takes a share of the slices of a slab of rows
+    cdef Py_ssize_t n_shares  # a task is one share of the slices, over slab_rows rows
     cdef Py_ssize_t own_scratch
     cdef double* first_partial
     cdef double* other_partials
@@ -55,7 +55,7 @@ cdef class Accumulator(Job):
         return 0
 
     cdef inline Tile read_unchecked(self, Window window, char* scratch) noexcept nogil:
-        """Return the window's rows as they are, for a kernel that watches them."""
+        """Return the window's rows unchecked; the caller checks with a ``Watch``."""
         cdef Reading how = Reading(0, NAN, False, NULL, 0)
         cdef Tile tile
         self.rows.read_by_row(window, &how, &tile, scratch)
@@ -64,7 +64,7 @@ cdef class Accumulator(Job):
     cdef inline int problems_of(
         self, Watch watch, Window window, char* scratch
     ) noexcept nogil:
-        """Return the problems of a window that was watched."""
+        """If the watch saw a bad value, reread the window to name the problem."""
         cdef Tile tile
         if not is_suspect(watch, self.how.checks):
             return 0
@@ -143,7 +143,7 @@ cdef class Accumulator(Job):
         if n_values > 2 * size * self.n_partials:  # cells recur: keep them cached
             wanted *= max(1, 8 * size // (SLICE_BYTES * wanted))
         if rows.sparse:
-            # Each slice reads every class code and picks rows, which long rows repay.
+            # Each slice scans every class code, which pays only if rows are long.
             self.n_slices = min(
                 wanted, self.n_classes, 1 + n_values // (4 * self.n_rows + 1)
             )

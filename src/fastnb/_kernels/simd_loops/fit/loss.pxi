@@ -12,7 +12,7 @@ LOSS_BLOCK_ROWS = LOSS_ROWS
 cdef class Loss(Job):
     """Takes float32 ``evidence`` as (blocks, 1 + columns, classes, rows of a block).
 
-    It holds each class's score less the true class's; the first column is not weighed.
+    It holds each class's score less the true class's; the first column has weight 1.
     A row costs -log(P + 2**-52) times its weight, so that no one row can dominate.
     """
 
@@ -67,7 +67,7 @@ cdef class Loss(Job):
         return 0
 
     cdef double to_slopes(self, double* scores, Py_ssize_t block) noexcept nogil:
-        """Replace each score with the loss's slope in it, and return the loss."""
+        """Replace each score with the loss's derivative by it, and return the loss."""
         cdef const double* weights = <double*>cnp.PyArray_DATA(self.row_weights)
         cdef vec highest, total, share, weight, floored, loss = splat(0)
         cdef double* own

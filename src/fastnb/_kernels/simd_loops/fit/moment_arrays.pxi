@@ -2,7 +2,7 @@
 
 
 cdef cnp.ndarray checked_moments(values):
-    """Return float64 moments whose planes are contiguous, as they mostly are."""
+    """Return float64 moments with contiguous planes, copying only if need be."""
     cdef cnp.ndarray cells = cnp.PyArray_FROMANY(
         values, cnp.NPY_FLOAT64, 3, 3, cnp.NPY_ARRAY_ALIGNED
     )
@@ -24,7 +24,7 @@ cdef void copy_class(
 
 
 cdef cnp.ndarray fold_moments(cnp.ndarray first, cnp.ndarray second, bint pooling):
-    """Merge each class of ``second`` into the same class of ``first``, or its only."""
+    """Merge ``second`` into ``first`` by class, or with ``pooling`` into class 0."""
     cdef Py_ssize_t code, plane = round_up(first.shape[2], MOST_LANES)
     cdef Py_ssize_t size = N_PLANES * plane, n_classes = first.shape[0]
     cdef cnp.ndarray cells = np.zeros((n_classes, N_PLANES, plane))

@@ -2,7 +2,8 @@
 #
 # A cell has four numbers, one in each plane: its weight, a centre close to its mean,
 # and the sums of deviations from that centre and of their squares. Measuring from a
-# centre keeps the variance exact when the mean is far from zero.
+# centre keeps the variance accurate when the mean is far from zero (the shifted-data
+# algorithm).
 
 
 cdef struct Moment:
@@ -47,9 +48,9 @@ cdef inline Moment recentred(Moment moment, vec centre) noexcept nogil:
 
 
 cdef inline Moment merged(Moment a, Moment b) noexcept nogil:
-    """Return the moments of both, about their joint mean."""
+    """Return the moments of both, about their joint mean (Chan's parallel update)."""
     cdef vec zero = splat(0), weight = a.weight + b.weight
-    # From the heavier side, the centre stays exact if the other is empty or equal.
+    # Starting at the heavier centre is exact if the other side is empty or equal.
     cdef vec base = if_greater(a.weight, b.weight, a.centre, b.centre)
     cdef vec pull = (a.linear + b.linear) + (
         a.weight * (a.centre - base) + b.weight * (b.centre - base)
@@ -88,7 +89,7 @@ cdef inline bint passes_power_of_two(double before, double after) noexcept nogil
 @cython.final
 cdef class MomentAccumulator(Accumulator):
     cdef Py_ssize_t plane
-    # With gaps, each cell keeps its own weight; without, it has its class's.
+    # Whether values may be missing, so that each cell needs its own weight.
     cdef bint gaps
     # If not NULL, set for each column that holds a number other than 0 and 1.
     cdef char* non_binary

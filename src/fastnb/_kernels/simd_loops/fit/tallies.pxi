@@ -118,7 +118,7 @@ cdef inline void keep_greater(
 
 
 def column_maxima(Rows rows not None, weights, n_threads, Py_ssize_t n_rows):
-    """Return each column's maximum, or 0, in those of the first rows with a weight."""
+    """Return each column's maximum, at least 0, in the first rows of weight > 0."""
     cdef MaximumAccumulator job = MaximumAccumulator.__new__(MaximumAccumulator)
     job.prepare(rows, None, 1, weights)
     job.n_rows = max(0, min(n_rows, rows.n_rows))

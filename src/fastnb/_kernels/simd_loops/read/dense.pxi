@@ -6,11 +6,11 @@ cdef class Dense(Rows):
     """A view of a 2-D array, of a 1-D array as one row, or of a list of columns."""
 
     cdef object source
-    # A matrix has its first line, a row or a column, and the bytes to the next one.
+    # For a matrix: its first line (a row or a column), and the bytes between lines.
     cdef Run first
     cdef Py_ssize_t line_stride
     cdef Run* columns
-    cdef int possible
+    cdef int possible  # the problems that its dtypes can hold
 
     def __cinit__(self, source):
         if cnp.PyArray_Check(source):

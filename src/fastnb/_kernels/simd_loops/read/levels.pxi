@@ -1,7 +1,7 @@
 # Category codes: every column's levels numbered end to end, as rows of one table.
 
 cdef enum:
-    # Up to this many cuts a lane, comparing with them all beats a search.
+    # Up to this many cuts a lane, comparing with them all beats a binary search.
     MOST_COMPARED = 16
 
 
@@ -12,8 +12,8 @@ cdef struct Levels:
     int32_t blank
     # The problems to report; any other code that is no level reads as blank.
     int checks
-    # If given, values are not codes: each is in its column's first level whose top it
-    # does not pass. Only dense views are read so.
+    # If given, each level is a bin with this upper edge, and values are numbers to be
+    # binned rather than codes. For dense views only.
     const double* tops
 
 
@@ -42,7 +42,7 @@ cdef cnp.ndarray checked_tops(object tops, cnp.ndarray starts):
 cdef inline void to_bins(
     Levels levels, Py_ssize_t column, double* values, Py_ssize_t n_vectors
 ) noexcept nogil:
-    """Replace each value but NaN with the number of tops that it passes."""
+    """Replace each value but NaN with its bin: the number of tops below it."""
     cdef const double* tops = levels.tops + levels.starts[column]
     cdef Py_ssize_t i, at
     cdef Py_ssize_t n_cuts = levels.starts[column + 1] - levels.starts[column] - 1

@@ -19,7 +19,7 @@ cdef inline Ahead look_ahead(
     regions.count = 0
     if window.n_rows > 0 and window.n_columns > 0:
         rows.find_regions(window, regions)
-    if regions.count == 0:
+    if regions.count == 0:  # a dummy region spares each step a test
         regions.starts[0], regions.count, regions.n_bytes = <const char*>regions, 1, 0
     cdef Ahead ahead
     ahead.region = &regions.starts[0]

@@ -1,12 +1,12 @@
 # CSC and COO input, whose entries come in any order of rows.
 #
-# Sums do not mind the order, so they read it as it is. For all else it is first
-# regrouped by row, here rather than by SciPy, which trusts the indices it is given.
+# Sums do not depend on the order, so they read it as it is. Other kernels need it as
+# CSR. It is converted here because SciPy would not check the indices.
 
 cdef enum:
     CHUNK_ENTRIES = 512
     ENTRIES_PER_TASK = 1 << 16
-    # Stops a job that needs each cell to come once, when it cannot tell that they do.
+    # Stops a scan that cannot allow duplicates: unsorted entries might hold some.
     UNORDERED = OUT_OF_RANGE
 
 
@@ -19,7 +19,7 @@ cdef struct Chunk:
 
 @cython.final
 cdef class Scattered(Rows):
-    """A view of COO arrays, or if ``compressed`` of CSC's, with offsets as columns."""
+    """A view of COO arrays or, if ``compressed``, of CSC: ``columns`` is indptr."""
 
     cdef cnp.ndarray data, row_array, column_array
     cdef Indices rows, columns
@@ -85,7 +85,7 @@ cdef class Scan(Job):
         pass
 
     cdef bint scan(self, Scattered source) except -1:
-        """Say whether the pass was completed: not if the entries were unordered."""
+        """Run the pass; return False if it stopped at unordered entries."""
         self.source, self.line, self.last_column = source, 0, -1
         cdef Py_ssize_t n_tasks = ceil_divide(source.n_values, ENTRIES_PER_TASK)
         cdef int problems = self.run(n_tasks, 3.0 * source.n_values, 0, 1)
@@ -146,7 +146,7 @@ cdef class Scan(Job):
             done, line = max(done, end), line + 1
 
     cdef bint in_order(self, const Chunk* chunk) noexcept nogil:
-        """Say whether the cells so far rise, column by column."""
+        """Say whether the entries so far are strictly sorted by column, then row."""
         cdef Py_ssize_t i, last = chunk.count - 1
         cdef int64_t falls = not rises(
             self.last_column, self.last_row, chunk.columns[0], chunk.rows[0]
@@ -192,7 +192,8 @@ cdef class Regrouping(Scan):
 
     cdef Sparse regroup(self, Scattered source):
         cdef Py_ssize_t i, n_rows = source.n_rows, n_columns = source.n_columns
-        # Counted two places on and placed from one place on, offsets end up in place.
+        # Row r is counted in offsets[r + 2], so the running sum puts its start in
+        # offsets[r + 1]. Placing its entries moves that to its end, as CSR needs.
         cdef cnp.ndarray offsets = np.zeros(n_rows + 2, dtype=np.int64)
         self.places = <int64_t*>cnp.PyArray_DATA(offsets) + 2
         self.how, self.rows_only = Reading(0, NAN, False, NULL, 0), True
@@ -208,6 +209,6 @@ cdef class Regrouping(Scan):
         self.columns, self.values = <int32_t*>cnp.PyArray_DATA(columns), doubles(values)
         self.places, self.rows_only = self.places - 1, False
         self.scan(source)
-        if source.dtype.itemsize < 8:  # thresholds depend on it; int64 might not fit
+        if source.dtype.itemsize < 8:  # a threshold is compared in this precision
             values = values.astype(source.dtype)
         return Sparse(values, columns, offsets[:n_rows + 1], n_rows, n_columns)

@@ -35,7 +35,7 @@ cdef class Selection(Rows):
         return problems
 
     cdef void find_regions(self, Window w, Regions* regions) noexcept nogil:
-        """Give the span from the window's first column to its last."""
+        """Give the memory from the window's first column to its last."""
         cdef Py_ssize_t first = self.columns[w.column]
         cdef Py_ssize_t count = self.columns[w.column + w.n_columns - 1] + 1 - first
         self.dense.find_regions(Window(w.row, w.n_rows, first, count), regions)

@@ -45,6 +45,7 @@ cdef inline int64_t index_at(Indices indices, Py_ssize_t i) noexcept nogil:
 cdef inline bint all_below(
     const index_t* indices, Py_ssize_t count, index_t limit
 ) noexcept nogil:
+    """Say whether all are in [0, limit). Any other sets the sign bit: no branches."""
     cdef index_t signs = 0
     cdef Py_ssize_t i
     for i in range(count):
@@ -189,7 +190,7 @@ cdef inline Entries row_of(const Span* span, Py_ssize_t i) noexcept nogil:
 
 
 cdef inline bint rows_ascend(const Span* span) noexcept nogil:
-    """Say whether the columns only ever fall where a new row begins."""
+    """Say whether the columns rise strictly within every row."""
     cdef const int32_t* columns = span.entries.columns
     cdef Py_ssize_t i, end, previous = 0
     cdef uint32_t falls = 0
@@ -217,7 +218,8 @@ cdef void make_unique(
                 column, value = span.entries.columns[i], span.entries.values[i]
             else:
                 column, value = how.always[i - span.ends[row]], 0
-            # A slot counts only if its entry points back, so none needs clearing.
+            # Briggs and Torczon's sparse set: a slot is valid only if its entry points
+            # back at the column, so the slots never need clearing.
             slot = min(<Py_ssize_t>slots[column], count)
             if (columns[slot] == column) & (first <= slot) & (slot < count):
                 values[slot] += value

@@ -72,7 +72,7 @@ cdef void widen_halves(Run run, Py_ssize_t count, double* out) noexcept nogil:
         if half & 0x7C00 == 0x7C00:  # infinity or NaN
             bits |= <uint64_t>0x7FF << 52
         memcpy(&value, &bits, 8)
-        out[i] = value * 2.7430620343968443e303  # 2**1008 mends the exponent's bias
+        out[i] = value * 2.7430620343968443e303  # 2**1008 corrects the exponent bias
 
 
 cdef void widen_swapped(Run run, Py_ssize_t count, double* out) noexcept nogil:
@@ -121,7 +121,7 @@ cdef void convert(Run run, Py_ssize_t count, double* out) noexcept nogil:
 
 
 cdef struct Watch:
-    # Bits gathered from values as they pass: a quick test that all is well.
+    # ORed over values as a kernel loads them: a cheap test for NaN, inf and negatives.
     vec_bits not_finite
     vec_bits signs
 

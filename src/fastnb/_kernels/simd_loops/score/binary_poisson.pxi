@@ -1,4 +1,4 @@
-# The terms of columns that hold whole numbers: counts, and 0 or 1. NaN is no evidence.
+# The Bernoulli and Poisson terms of a table's columns. NaN is no evidence.
 
 
 cdef inline const double* table_row(cnp.ndarray table, Py_ssize_t row) noexcept nogil:
@@ -43,8 +43,8 @@ cdef bint is_binary(const double* tile, Py_ssize_t n_vectors) noexcept nogil:
 cdef class BinaryTerm(WholeNumberTerm):
     """Scores 1 by ``weights`` and 0 by ``at_zero``; any other value is no evidence."""
 
-    # A tile of only 0 and 1 is linear: x * gains, plus the score of all zeros, which is
-    # the difference of two rows of running totals.
+    # A tile of only 0 and 1 is scored linearly: x * gains, plus the score of all zeros.
+    # That is a difference of prefix sums of at_zero; less_totals is -totals.
     cdef cnp.ndarray gains, totals, less_totals
 
     def __cinit__(self, weights, at_zero):

@@ -1,16 +1,17 @@
-# The kernel-density term: each class's log-density as a cubic, piece by piece.
+# The kernel-density term: each class's log-density as a piecewise cubic.
 #
-# Nearly all values fall on an even grid, where arithmetic alone finds their cubics. The
-# others search uneven knots, and failing that sum the kernels.
+# Nearly all values fall on an even grid, so arithmetic alone finds their cubics. The
+# others use a binary search of uneven knots or, failing that, the exact kernel sum.
 
 cdef enum:
-    # The grid's lines: zeros for NaN, NaN for below the grid, its cells, NaN for above.
+    # A grid has a line of coefficients for each cell, and three more: zeros for a
+    # missing value, and NaN for values below the grid and above it.
     BLANK_LINE = -1
     EXTRA_LINES = 3
 
 
 cdef struct Grid:
-    # Line i is centred where x * scale - shift is i. Its cubics are in the difference.
+    # Line i is centred where x * scale - shift is i; its cubics take the offset from i.
     double scale
     double shift
     double last_line
@@ -18,7 +19,7 @@ cdef struct Grid:
 
 
 cdef inline Py_ssize_t vector_classes(Py_ssize_t n_classes) noexcept nogil:
-    """Return the classes scored in whole vectors. Those left fit in half of one."""
+    """Round to whole vectors; a rest of half a vector or less is scored apart."""
     return (n_classes + (LANES - 1) // 2) // LANES * LANES
 
 
@@ -28,10 +29,10 @@ cdef inline Py_ssize_t line_classes(Py_ssize_t n_classes) noexcept nogil:
 
 @cython.final
 cdef class Curves:
-    """One column's cubics, each array of them (pieces, classes, 4).
+    """One column's cubics. ``cubics`` and ``cells`` have shape (pieces, classes, 4).
 
     ``cubics`` lie between the ``knots``, on [0, 1]. ``cells`` are ``step`` wide from
-    ``first * step`` on, on [-0.5, 0.5]. A cubic that is NaN defers to the next way.
+    ``first * step`` on, on [-0.5, 0.5]. Where a cubic is NaN, a slower method is used.
     The log-density is multiplied by ``weight``.
     """
 
@@ -99,7 +100,7 @@ cdef struct Places:
 cdef inline void find_places(
     Grid grid, vec x, Py_ssize_t line_bytes, Places* places
 ) noexcept nogil:
-    # Adding this rounds to a whole number, and leaves it in the low bits.
+    # Adding 1.5 * 2**52 rounds to an integer, and leaves it in the low bits.
     cdef vec rounder = splat(6755399441055744.0)
     cdef vec place = x * splat(grid.scale) - splat(grid.shift)
     place = if_greater(place, splat(0), place, splat(0))
@@ -177,7 +178,7 @@ cdef class CurvesTerm(Term):
         PyMem_Free(self.grids)
 
     cdef Reading reading_for(self, Rows rows) except *:
-        return reading(rows, 0, NAN)  # an infinity is off the grid, and is found there
+        return reading(rows, 0, NAN)  # add_off_grid checks for infinity
 
     cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
         cdef Py_ssize_t n_columns = tile_columns(rows, stride)

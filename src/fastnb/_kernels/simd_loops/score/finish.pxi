@@ -32,7 +32,7 @@ cdef bint find_best(Block block, Py_ssize_t n_classes, Best* best) noexcept nogi
 cdef void softmax(
     Block block, Py_ssize_t n_classes, const Best* best, double sharpness, bint logs
 ) noexcept nogil:
-    """Turn the scores into probabilities, or their logs, in place."""
+    """Turn the scores into probabilities, or their logs (log-sum-exp), in place."""
     cdef vec highest, relative, share, total, scale = splat(1), shift = splat(0)
     cdef double* scores
     cdef Py_ssize_t i, k

@@ -1,5 +1,5 @@
-# Scoring by adding up chosen rows of a table. Here a vector's lanes are classes, so
-# LANES rows of input are summed side by side and then turned into the block.
+# Scoring by adding up chosen rows of a table. Here a vector's lanes are classes, so the
+# sums of LANES input rows are collected and then transposed into the block.
 
 cdef enum:
     GATHERED_VECTORS = 4
@@ -116,7 +116,7 @@ cdef void flush_sums(
 
 
 cdef class GatheringTerm(Term):
-    """A term that can score sparse rows, at the cost of their entries."""
+    """A term that can score sparse rows, in time proportional to their entries."""
 
     # Whether its table outgrows a core's cache, so that rows are worth prefetching.
     cdef bint is_large
@@ -148,7 +148,7 @@ cdef class GatheringTerm(Term):
             for i in range(span.n_rows):
                 entries = row_of(&span, i)
                 problems |= self.add_entries(entries, later, sums + row % LANES * pitch)
-                if later:  # the table's misses crowd out the CPU's own prefetching
+                if later:  # misses in the table stall the CPU's own prefetcher
                     prefetch_range(later + 2 * SPAN_ENTRIES, entries.count * 4)
                     prefetch_range(entries.values + SPAN_ENTRIES, entries.count * 8)
                     later += entries.count

@@ -1,7 +1,7 @@
 # The term of the count models: a sum over columns of x * (weight - normaliser).
 
 cdef enum:
-    # Up to here, most of a vector of rows would be padding.
+    # So few rows would leave most lanes empty, so their lanes hold classes instead.
     FEW_ROWS = 3
 
 

@@ -16,8 +16,9 @@ cdef class LookupTerm(GatheringTerm):
     cdef const double* table
     cdef Py_ssize_t width
     cdef Levels levels
-    # By class, the score of a sparse row's zeros. Columns where a zero rules a class
-    # out cannot be taken back from it, so they are scored in every sparse row instead.
+    # By class, the score of a row of zeros, which each sparse entry then corrects.
+    # A "stiff" column's zero scores -inf, which cannot be subtracted again, so it is
+    # left out of empty_row and scored in every sparse row.
     cdef double* empty_row
     cdef const int32_t* stiff
     cdef const uint8_t* is_stiff
@@ -89,7 +90,7 @@ cdef class LookupTerm(GatheringTerm):
     cdef int add_entries(
         self, Entries entries, const int32_t* later, double* sums
     ) noexcept nogil:
-        """Pick each entry's level, and take back the zero that ``empty_row`` holds."""
+        """Add each entry's score, less that of the zero in ``empty_row``."""
         cdef int32_t positions[PICKS_AT_ONCE + 1]
         cdef double signs[PICKS_AT_ONCE + 1]
         cdef const double* blank = self.table + self.levels.blank * self.width

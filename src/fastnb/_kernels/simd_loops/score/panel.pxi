@@ -1,4 +1,5 @@
-# Scoring a dense tile: a few vectors of rows by a few classes, held in registers.
+# Scoring a dense tile by register blocking, as a matrix product does: the sums of a
+# panel, a few vectors of rows by a few classes, stay in registers.
 
 cdef enum Form:
     LINEAR  # x * (weight - the class's constant)
@@ -30,7 +31,7 @@ cdef inline int panel_vectors() noexcept nogil:
 cdef inline vec with_whole_number(
     Form form, vec total, vec x, vec weight, vec constant
 ) noexcept nogil:
-    # Chosen rather than multiplied by x, since a weight may be -inf.
+    # Select rather than multiply: a weight may be -inf, and 0 * -inf is NaN.
     if form == BINARY:
         total = if_equal(x, splat(1), total + weight, total)
     else:
@@ -111,7 +112,7 @@ cdef inline void add_strip(
 cdef inline void prefetch_classes(
     Form form, Panel panel, Py_ssize_t code
 ) noexcept nogil:
-    """Prefetch eight classes of the tile's tables, or past the last, the next's."""
+    """Prefetch eight classes of the tile's tables, running on into the next tile's."""
     cdef Py_ssize_t j
     if code >= panel.width:
         code += (panel.n_columns - 1) * panel.width
@@ -133,7 +134,7 @@ cdef inline void add_tile(
         n_vectors * ceil_divide(n_classes, PANEL_CLASSES),
         &regions,
     )
-    # A strip walks down its table, against the grain of the CPU's own prefetching.
+    # A strip reads its table with a long stride, which the CPU does not prefetch.
     cdef Py_ssize_t table_bytes = rows.n_columns * panel.width * 8
     cdef bint is_large = n_classes > 16 and table_bytes > HUGE_TABLE_BYTES
     while code + PANEL_CLASSES <= n_classes:

@@ -14,8 +14,8 @@ cdef class QuadraticTerm(GatheringTerm):
     # By class: the constants' sum, and that plus the score of a sparse row's zeros.
     cdef double* constant
     cdef double* empty_row
-    # Columns where a zero scores so low that taking it back would cancel the digits
-    # that matter. They are left out of empty_row, and scored in every sparse row.
+    # In a "stiff" column a zero scores so low that subtracting it again would lose
+    # precision. It is left out of empty_row, and scored in every sparse row.
     cdef uint8_t* is_stiff
     cdef int32_t* stiff
     cdef Py_ssize_t n_stiff
@@ -122,6 +122,6 @@ cdef class QuadraticTerm(GatheringTerm):
                     sums[k] += (x - means[k]) * weights[k] * (x - means[k])
             else:
                 for k in range(self.width):
-                    change = x - 2 * means[k]  # times x, from the score of a zero
+                    change = x - 2 * means[k]  # (x - m)**2 - m**2 is x * change
                     sums[k] += x * weights[k] * change
         return 0

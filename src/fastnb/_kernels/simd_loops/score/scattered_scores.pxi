@@ -20,7 +20,7 @@ cdef class RowSums(Scan):
 
 @cython.final
 cdef class SummedTerm(Term):
-    """A term whose view holds its scores, a column a class."""
+    """Adds scores that are already summed: its view has a column for each class."""
 
     cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
         return tile_columns(rows, stride) * stride * 8
@@ -43,7 +43,7 @@ cdef class SummedTerm(Term):
 
 
 cdef tuple score_scattered(Scattered rows, tuple terms):
-    """Return terms and a view that score as these do, and can be read by row."""
+    """Return equivalent terms, and a view for them that can be read by row."""
     cdef RowSums job = RowSums.__new__(RowSums)
     cdef SummedTerm summed
     if len(terms) == 1 and type(terms[0]) is LinearTerm and not rows.rows_never_fall():

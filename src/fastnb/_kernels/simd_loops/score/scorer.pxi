@@ -20,7 +20,7 @@ LABELS, PROBA, LOG_PROBA, JOINT, ONE_LABEL, ONE_PROBA = range(6)
 
 @cython.final
 cdef class Scorer:
-    """Adds ``bias`` and the ``terms``, and finishes. Any threads may share one.
+    """Turns ``bias`` plus the ``terms`` into predictions. Threads may share one.
 
     A row that the terms rule out for every class is scored by ``log_prior`` alone.
     Scores are divided by ``temperature`` once the best is known, so no label changes.
@@ -31,7 +31,7 @@ cdef class Scorer:
     cdef readonly cnp.ndarray classes, bias, log_prior
     cdef readonly double temperature
     cdef tuple labels
-    cdef dict by_label  # by label; copying it is quicker than growing a dict
+    cdef dict by_label  # a template: copying it is quicker than growing a dict
     cdef Py_ssize_t n_classes
     cdef bint rules_out, single
 
@@ -168,8 +168,8 @@ cdef class Scoring(Job):
         if self.n_rows <= LANES:
             self.block_rows = self.task_rows = LANES
             return
-        # Long blocks suit short rows, and columns that are read in runs. Short ones
-        # keep the scores in the first cache, but dense rows fill a panel at least.
+        # Long blocks suit narrow or column-major input. Short ones keep the scores in
+        # the L1 cache, but a dense block needs rows enough to fill a panel.
         cdef Py_ssize_t room = SLICE_BYTES // 2 if by_column else 16 << 10
         while rows > (32 if n_columns else 16) and (
             (rows * n_columns > TILE_CELLS // 2 and not by_column)
@@ -272,7 +272,7 @@ cdef class Scoring(Job):
         cdef double sharpness
         cdef Py_ssize_t i, k
         cdef int problems
-        if not find_best(block, self.n_classes, &best):
+        if not find_best(block, self.n_classes, &best):  # rescore with every check on
             problems = self.add_terms(block, True, scratch)
             if problems:
                 return problems

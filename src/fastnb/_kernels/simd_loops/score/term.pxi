@@ -35,7 +35,7 @@ cdef class Term:
 
 
 cdef inline Py_ssize_t tile_columns(Rows rows, Py_ssize_t stride) noexcept nogil:
-    """Return how many columns of a block to read at once: even shares of them all."""
+    """Return how many columns of a block to read at once, so that tiles are even."""
     cdef Py_ssize_t most = TILE_CELLS // stride
     if rows.n_columns <= most:
         return rows.n_columns
@@ -76,7 +76,7 @@ cdef void add_by_class(Block block, const double* values, Py_ssize_t n) noexcept
 cdef class Veto(Term):
     """Rules out each class for which ``start`` plus the term's score is not zero.
 
-    It stands in for infinite weights, which would make NaN of a zero in the input.
+    It replaces weights of -inf, which would give NaN when multiplied by a zero.
     """
 
     cdef Term term

@@ -84,3 +84,9 @@ def assert_same(actual, expected, tolerance=1e-9):
 
 def assert_best(chosen, joint, tolerance=1e-9):
     assert_close(joint[np.arange(len(joint)), chosen], joint.max(axis=1), tolerance)
+
+
+def rows_of(X):
+    if isinstance(X, dict):
+        return [dict(zip(X, row, strict=True)) for row in zip(*X.values(), strict=True)]
+    return list(X)

@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import MODELS, assert_same, counts, each, snapshot
 from scipy import sparse
-from test_explain import mixed
+from table_samples import mixed
 
 import fastnb
 from fastnb import GaussianNB, MultinomialNB, NaiveBayes, TextNB

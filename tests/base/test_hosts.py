@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from numpy.testing import assert_array_equal
+from samples import rows_of
 from stored_models import CASES, fitted
-from test_one_row import rows_of
 
 pytestmark = pytest.mark.once
 

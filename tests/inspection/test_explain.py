@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import DISCRETE, MODELS, counts, each, sample
 from scipy import sparse, stats
+from table_samples import KINDS, mixed
 
 from fastnb import (
     BernoulliNB,
@@ -151,28 +152,6 @@ def test_absent_features_of_a_huge_vocabulary_are_one_line(rng):
     assert peak < 20e6
     names = assert_exact(model, X[:20]).contributions[0].keys()
     assert names == {"(absent features)", *(f"x{j}" for j in X[[0]].indices)}
-
-
-def mixed(rng, n_rows=120):
-    y = rng.integers(0, 3, n_rows)
-    words = np.array(["red", "green", "blue", "grey", "pink"])
-    frame = pd.DataFrame(
-        {
-            "size": rng.normal(y),
-            "wait": rng.exponential(y + 1),
-            "calls": rng.poisson(y).astype(float),
-            "colour": words[y + rng.integers(0, 2, n_rows)],
-            "flag": (rng.random(n_rows) < (y + 1) / 4).astype(float),
-            "day": pd.to_datetime(rng.integers(0, 99, n_rows) + 30 * y, unit="D"),
-            "note": [" ".join(rng.choice(words[k : k + 3], 3)) for k in y],
-            "same": 7.0,
-            "void": np.nan,
-        }
-    )
-    return frame.mask(rng.random(frame.shape) < 0.1), np.array(list("abc"))[y]
-
-
-KINDS = {"wait": "kde", "calls": "poisson", "note": "text"}
 
 
 @pytest.mark.parametrize("alpha", [0, 1])

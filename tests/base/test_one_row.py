@@ -6,17 +6,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from samples import MODELS, assert_best, assert_close, each, sample
+from samples import MODELS, assert_best, assert_close, each, rows_of, sample
 from scipy import sparse
 from stored_models import CASES, fitted
 
 from fastnb import GaussianNB, NaiveBayes
-
-
-def rows_of(X):
-    if isinstance(X, dict):
-        return [dict(zip(X, row, strict=True)) for row in zip(*X.values(), strict=True)]
-    return list(X)
 
 
 def assert_rows_match_batch(model, X, rows):

@@ -1,51 +1,23 @@
-"""A saved model comes back whole, and saving loses nothing that was there."""
+"""A saved, pickled or copied model comes back whole."""
 
 import copy
 import datetime
-import enum
-import io
 import json
-import os
 import pickle
-import signal
-import stat
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
 
-import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
+from round_trips import through_file, through_joblib, through_pickle
 from samples import MODELS, assert_close, assert_same, each, sample, snapshot
 from scipy import sparse
-from stored_models import CASES, FOLDER, LABELS, MATRIX, TABLE, answers, fitted
+from stored_models import CASES, LABELS, MATRIX, fitted
 
-import fastnb
-from fastnb import CategoricalNB, GaussianNB, MultinomialNB, NaiveBayes, TextNB
-from fastnb._distributions.columnwise import DISTRIBUTIONS
+from fastnb import GaussianNB, MultinomialNB, NaiveBayes, TextNB
 from fastnb._kernels import LEVELS
-from fastnb._storage.schema import VERSION
 
 once = pytest.mark.once
-posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
-
-
-def through_file(model):
-    file = io.BytesIO()
-    model.save(file)
-    return fastnb.load(file)
-
-
-def through_joblib(model):
-    file = io.BytesIO()
-    joblib.dump(model, file)
-    return joblib.load(io.BytesIO(file.getvalue()))
-
-
-def through_pickle(model):
-    return pickle.loads(pickle.dumps(model))
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -64,35 +36,6 @@ def test_same_bits_and_learning_goes_on(case, duplicate):
         expected = snapshot(model.partial_fit(X, LABELS[::-1]), X)
         assert_same(snapshot(twin, X), expected, 0)
         assert_same(snapshot(duplicate(twin), X), expected, 0)
-
-
-@once
-def test_every_model_distribution_and_option_has_a_case():
-    public = [getattr(fastnb, name) for name in fastnb.__all__]
-    models = [fitted(case)[0] for case in CASES]
-    assert set(map(type, models)) == {cls for cls in public if hasattr(cls, "fit")}
-    tables = [model for model in models if type(model) is NaiveBayes]
-    assert {d for m in tables for d in m.distributions_.values()} == {*DISTRIBUTIONS}
-    for cls in NaiveBayes, TextNB:
-        for name, default in cls().get_params().items():
-            if default is False:
-                assert any(getattr(m, name) for m in models if type(m) is cls), name
-    stored = {path.stem for path in FOLDER.glob(f"format-{VERSION}/*.fnb")}
-    assert stored == set(CASES), "run tests/stored_models.py"
-
-
-@pytest.mark.parametrize(
-    "path", sorted(FOLDER.glob("*/*.fnb")), ids=lambda p: f"{p.parent.name}/{p.stem}"
-)
-def test_stored_file_opens(path):
-    model, X = fastnb.load(path), CASES[path.stem][2]
-    expected = json.loads(path.with_suffix(".json").read_text())
-    actual = answers(model, X)
-    assert actual["parameters"].items() >= expected["parameters"].items()
-    assert actual["labels"] == expected["labels"]
-    assert_close(actual["joint"], expected["joint"])
-    if hasattr(model, "partial_fit"):
-        assert model.partial_fit(X, LABELS).class_count_.sum() == 2 * len(LABELS)
 
 
 @once
@@ -235,96 +178,3 @@ def test_empty_vocabulary():
     with pytest.warns(UserWarning, match="empty"):
         model = TextNB().fit(["a", "b"], [0, 1])
     assert through_file(model).partial_fit(["word"], [1]).vocabulary_ == {"word": 0}
-
-
-@once
-def test_same_model_same_bytes(tmp_path):
-    fitted("text")[0].save(tmp_path / "first")
-    fastnb.load(str(tmp_path / "first")).save(str(tmp_path / "second"))
-    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
-    assert sorted(os.listdir(tmp_path)) == ["first", "second"]
-
-
-@pytest.fixture
-def old_file(tmp_path):
-    """A path whose file must be as it was at the end of the test."""
-    path = tmp_path / "model.fnb"
-    path.write_bytes(b"old")
-    yield path
-    assert path.read_bytes() == b"old"
-
-
-@once
-def test_what_cannot_be_saved(old_file):
-    with pytest.raises(ValueError, match="not fitted"):
-        GaussianNB().save(old_file)
-    with pytest.raises(TypeError, match="subclass"):
-        type("GaussianNB", (GaussianNB,), {})().fit(MATRIX, LABELS).save(old_file)
-    model = CategoricalNB().fit(MATRIX, LABELS)
-    with pytest.raises(ValueError, match=r"Cannot save.*n_threads"):
-        model.set_params(n_threads=0).save(old_file)
-    model.set_params(n_threads=1).classes_ = list(enum.Enum("Animal", "ant bee cow"))
-    with pytest.raises(TypeError, match="Animal"):
-        model.save(old_file)
-
-
-@once
-@pytest.mark.parametrize("error", [OSError, KeyboardInterrupt])
-def test_failed_save_leaves_no_trace(error, old_file, monkeypatch):
-    def fail(descriptor):
-        raise error
-
-    monkeypatch.setattr(os, "fsync", fail)
-    with pytest.raises(error):
-        NaiveBayes().fit(TABLE, LABELS).save(old_file)
-    assert os.listdir(old_file.parent) == [old_file.name]
-
-
-@once
-@posix
-def test_killed_save_leaves_the_old_file(old_file):
-    code = """if True:
-        import resource, signal, sys, numpy, fastnb
-        model = fastnb.GaussianNB().fit(numpy.eye(100), range(100))
-        sys.dont_write_bytecode = True
-        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-        model.save(sys.argv[1])
-    """
-    done = subprocess.run([sys.executable, "-c", code, old_file])
-    assert done.returncode == -signal.SIGXFSZ
-
-
-@once
-@posix
-def test_permissions_and_links(tmp_path):
-    path, link, plain = tmp_path / "model", tmp_path / "link", tmp_path / "plain"
-    plain.touch()
-    fitted("gaussian")[0].save(path)
-    assert path.stat().st_mode == plain.stat().st_mode
-    path.chmod(0o640)
-    link.symlink_to(path)
-    fitted("text")[0].save(link)
-    assert link.is_symlink()
-    assert stat.S_IMODE(path.stat().st_mode) == 0o640
-    assert type(fastnb.load(path)) is TextNB
-
-
-@once
-@posix
-def test_pipe_is_written_to_and_not_replaced(tmp_path):
-    os.mkfifo(pipe := tmp_path / "pipe")
-    with ThreadPoolExecutor() as pool:
-        received = pool.submit(pipe.read_bytes)
-        fitted("text")[0].save(pipe)
-    assert pipe.is_fifo()
-    assert type(fastnb.load(io.BytesIO(received.result()))) is TextNB
-
-
-@once
-def test_missing_paths_are_named(tmp_path):
-    with pytest.raises(FileNotFoundError, match="absent"):
-        fastnb.load(tmp_path / "absent")
-    with pytest.raises(FileNotFoundError, match=r"model\.fnb"):
-        fitted("gaussian")[0].save(tmp_path / "absent" / "model.fnb")

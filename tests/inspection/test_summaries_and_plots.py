@@ -13,7 +13,7 @@ from sklearn.datasets import load_digits
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.metrics import mutual_info_score
-from test_explain import KINDS, mixed
+from table_samples import KINDS, mixed
 
 import fastnb
 from fastnb import CategoricalNB, GaussianNB, MultinomialNB, NaiveBayes, TextNB

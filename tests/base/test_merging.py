@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
-from test_explain import mixed
+from table_samples import mixed
 
 from fastnb import GaussianNB, NaiveBayes, TextNB
 

@@ -1,4 +1,4 @@
-"""Every model, on every form of input, gives scikit-learn's answer."""
+"""The matrix models, on every form of input, give scikit-learn's answer."""
 
 import io
 import pickle
@@ -9,24 +9,18 @@ import pandas as pd
 import polars as pl
 import pytest
 from samples import (
-    DISCRETE,
-    METHODS,
     MODELS,
     assert_close,
     assert_same,
     counts,
     each,
-    fit_in_batches,
     snapshot,
 )
 from scipy import sparse
-from sklearn import datasets, naive_bayes
+from sklearn import datasets
+from twins import frame, names, theirs
 
-from fastnb import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
-
-
-def theirs(Model, **params):
-    return getattr(naive_bayes, Model.__name__)(**params)
+from fastnb import GaussianNB
 
 
 def unaligned(X):
@@ -80,14 +74,6 @@ def explicit_zeros(X):
 def strided_parts(M):
     M.data, M.indices = M.data.repeat(2)[::2], M.indices.repeat(2)[::2]
     return M
-
-
-def names(X):
-    return [f"x{column}" for column in range(X.shape[1])]
-
-
-def frame(X):
-    return pd.DataFrame(X, columns=names(X))
 
 
 def polars_frame(X):
@@ -231,48 +217,6 @@ def test_attributes_and_results_have_the_same_types(Model, form, rng):
     assert dtypes[0] == dtypes[1]
 
 
-PARAMETERS = [
-    (GaussianNB, {"priors": [0.2, 0.3, 0.5]}),
-    (GaussianNB, {"priors": [0, 0.5, 0.5]}),
-    (GaussianNB, {"var_smoothing": 0.1}),
-    (GaussianNB, {"var_smoothing": 0}),
-    (MultinomialNB, {"alpha": np.linspace(0.1, 2, 7)}),
-    (ComplementNB, {"alpha": np.linspace(0.1, 2, 7)}),
-    (ComplementNB, {"norm": True}),
-    (BernoulliNB, {"binarize": 1.0}),
-    (BernoulliNB, {"binarize": 1.5}),
-    (CategoricalNB, {"min_categories": 9}),
-    (CategoricalNB, {"min_categories": [1, 9, 2, 8, 3, 7, 40]}),
-] + [
-    (Model, params)
-    for Model in DISCRETE
-    for params in [
-        {"alpha": 0.01},
-        {"fit_prior": False},
-        {"class_prior": [0.2, 0.3, 0.5]},
-        {"class_prior": [1, 2, 0]},
-    ]
-]
-
-
-@pytest.mark.parametrize(("Model", "params"), PARAMETERS, ids=str)
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_parameters(Model, params, form, rng):
-    X, y = counts(rng)
-    with np.errstate(divide="ignore"):
-        expected = snapshot(theirs(Model, **params).fit(X, y), X)
-    assert_same(snapshot(Model(**params).fit(form(X), y), form(X)), expected)
-    batched = fit_in_batches(Model(**params), form(X), y, [30, 31])
-    assert_same(snapshot(batched, form(X)), expected)
-
-
-def test_bernoulli_takes_fractions_without_binarize(rng):
-    X, y = counts(rng)
-    X /= 4
-    expected = snapshot(theirs(BernoulliNB, binarize=None).fit(X, y), X)
-    assert_same(snapshot(BernoulliNB(binarize=None).fit(X, y), X), expected)
-
-
 @each(MODELS)
 def test_one_class(Model, rng):
     check(Model, *[counts(rng)[0]] * 2, np.full(90, 5))
@@ -285,111 +229,6 @@ def test_digits(Model):
     weight = 1 + y % 3
     expected = theirs(Model).fit(X, y).score(X, y, weight)
     assert Model().fit(X, y).score(X, y, weight) == pytest.approx(expected)
-
-
-def with_cell(X, value):
-    X = X.astype(type(value) if isinstance(value, complex) else float)
-    X[-1, -1] = value
-    return X
-
-
-def assert_same_error(call, ours, reference):
-    with pytest.raises((ValueError, TypeError)) as expected:
-        call(reference)
-    kinds = [kind for kind in (ValueError, TypeError) if expected.errisinstance(kind)]
-    with pytest.raises(kinds[0]) as actual:
-        call(ours)
-    assert all(map(actual.errisinstance, kinds))
-
-
-BAD_X = {
-    "NaN": lambda X: with_cell(X, np.nan),
-    "inf": lambda X: with_cell(X, np.inf),
-    "-inf": lambda X: with_cell(X, -np.inf),
-    "float32 NaN": lambda X: with_cell(X, np.nan).astype("f4"),
-    "complex": lambda X: with_cell(X, 1j),
-    "words": lambda X: np.full(X.shape, "word"),
-    "objects": lambda X: np.full(X.shape, {}),
-    "1-D": lambda X: X[:, 0],
-    "3-D": lambda X: X[:, :, None],
-    "scalar": lambda X: 1.0,
-    "no rows": lambda X: X[:0],
-    "no columns": lambda X: X[:, :0],
-    "ragged": lambda X: [*X[1:].tolist(), [1.0]],
-    "pandas NA": lambda X: pd.DataFrame(with_cell(X, np.nan)).astype("Float64"),
-}
-
-
-@each(MODELS)
-@pytest.mark.parametrize("fault", BAD_X)
-@pytest.mark.filterwarnings("ignore::RuntimeWarning:sklearn")
-def test_bad_X(Model, fault, rng):
-    X, y = counts(rng)
-    bad = BAD_X[fault](X)
-    models = Model().fit(X, y), theirs(Model).fit(X, y)
-    for method in METHODS:
-        assert_same_error(lambda model, m=method: getattr(model, m)(bad), *models)
-    assert_same_error(lambda model: model.partial_fit(bad, y), *models)
-    assert_same_error(lambda model: model.fit(bad, y), *models)
-
-
-BAD_CALLS = {
-    "short y": lambda m, X, y: m.fit(X, y[1:]),
-    "no y": lambda m, X, y: m.fit(X, None),
-    "wide y": lambda m, X, y: m.fit(X, np.column_stack([y, y])),
-    "continuous y": lambda m, X, y: m.fit(X, y + 0.5),
-    "short weights": lambda m, X, y: m.fit(X, y, np.ones(len(y) - 1)),
-    "2-D weights": lambda m, X, y: m.fit(X, y, np.ones((len(y), 2))),
-    "NaN weights": lambda m, X, y: m.fit(X, y, np.where(y, 1, np.nan)),
-    "not fitted": lambda m, X, y: m.predict(X),
-    "no classes": lambda m, X, y: m.partial_fit(X, y),
-    "other classes": lambda m, X, y: m.fit(X, y).partial_fit(X, y, [0, 1, 2, 3]),
-    "narrower batch": lambda m, X, y: m.fit(X, y).partial_fit(X[:, 1:], y),
-    "narrower query": lambda m, X, y: m.fit(X, y).predict(X[:, 1:]),
-    "wider query": lambda m, X, y: m.fit(X[:, 1:], y).predict(X),
-    "renamed": lambda m, X, y: m.fit(frame(X), y).predict(frame(X).add_prefix("a")),
-    "reordered": lambda m, X, y: m.fit(frame(X), y).predict(frame(X).iloc[:, ::-1]),
-    "unknown parameter": lambda m, X, y: m.set_params(beta=1),
-}
-
-
-@pytest.mark.once
-@each(MODELS)
-@pytest.mark.parametrize("fault", BAD_CALLS)
-def test_bad_call(Model, fault, rng):
-    X, y = counts(rng)
-    assert_same_error(lambda m: BAD_CALLS[fault](m, X, y), Model(), theirs(Model))
-
-
-BAD_PARAMETERS = [
-    (GaussianNB, {"priors": [0.5, 0.5]}),
-    (GaussianNB, {"priors": [0.5, 0.5, 0.5]}),
-    (GaussianNB, {"var_smoothing": -1}),
-    (GaussianNB, {"var_smoothing": "small"}),
-    (MultinomialNB, {"alpha": [1, 2]}),
-    (ComplementNB, {"norm": "yes"}),
-    (BernoulliNB, {"binarize": -1}),
-    (CategoricalNB, {"alpha": [1] * 7}),
-    (CategoricalNB, {"min_categories": 0}),
-    (CategoricalNB, {"min_categories": [2.5] * 7}),
-    (CategoricalNB, {"min_categories": [2, 3]}),
-] + [
-    (Model, params)
-    for Model in DISCRETE
-    for params in [
-        *({"alpha": alpha} for alpha in (-1, np.nan, np.inf, None, "one")),
-        {"fit_prior": "no"},
-        {"force_alpha": None},
-        {"class_prior": [0.5, 0.5]},
-    ]
-]
-
-
-@pytest.mark.once
-@pytest.mark.parametrize(("Model", "params"), BAD_PARAMETERS, ids=str)
-def test_bad_parameter(Model, params, rng):
-    X, y = counts(rng)
-    assert_same_error(lambda m: m.fit(X, y), Model(**params), theirs(Model, **params))
 
 
 @pytest.mark.once

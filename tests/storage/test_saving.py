@@ -1,7 +1,10 @@
 """Where a model can be saved, and that saving loses nothing that was there."""
 
+import bz2
 import enum
+import gzip
 import io
+import lzma
 import os
 import signal
 import stat
@@ -10,6 +13,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from samples import assert_same, snapshot
 from stored_models import LABELS, MATRIX, TABLE, fitted
 
 import fastnb
@@ -110,3 +114,60 @@ def test_missing_paths_are_named(tmp_path):
         fastnb.load(tmp_path / "absent")
     with pytest.raises(FileNotFoundError, match=r"model\.fnb"):
         fitted("gaussian")[0].save(tmp_path / "absent" / "model.fnb")
+
+
+def assert_is_the_case(model, case):
+    expected, X = fitted(case)
+    assert_same(snapshot(model, X), snapshot(expected, X), 0)
+
+
+each_family = pytest.mark.parametrize("case", ["gaussian", "table_chosen", "text"])
+
+
+@once
+@each_family
+@pytest.mark.parametrize(
+    ("opener", "mode"),
+    [(gzip.open, "wb"), (bz2.open, "wb"), (lzma.open, "wb"), (open, "ab")],
+    ids=["gzip", "bz2", "lzma", "append"],
+)
+def test_streams_that_cannot_go_back_to_write(opener, mode, case, tmp_path):
+    with opener(tmp_path / "model", mode) as file:
+        fitted(case)[0].save(file)
+        assert not file.closed
+    with opener(tmp_path / "model", "rb") as file:
+        assert_is_the_case(fastnb.load(file), case)
+        assert not file.closed
+
+
+@once
+@each_family
+@pytest.mark.parametrize("buffering", [-1, 0])
+def test_both_ends_of_a_pipe(case, buffering):
+    reading, writing = os.pipe()
+
+    def send():
+        with open(writing, "wb", buffering) as file:
+            fitted(case)[0].save(file)
+
+    with ThreadPoolExecutor() as pool, open(reading, "rb", buffering) as file:
+        sent = pool.submit(send)
+        assert_is_the_case(fastnb.load(file), case)
+        sent.result()
+
+
+@once
+@posix
+def test_both_ends_of_a_named_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with ThreadPoolExecutor() as pool:
+        sent = pool.submit(fitted("text")[0].save, pipe)
+        assert_is_the_case(fastnb.load(pipe), "text")
+        sent.result()
+
+
+@once
+@each_family
+def test_a_buffer_need_not_be_rewound(case):
+    fitted(case)[0].save(file := io.BytesIO())
+    assert_is_the_case(fastnb.load(file), case)

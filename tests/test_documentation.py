@@ -1,10 +1,15 @@
-"""Every example script and every Python snippet in the manual runs as it stands."""
+"""Every example script, snippet in the manual and docstring runs as it stands."""
 
+import doctest
+import inspect
 import re
 import textwrap
 from pathlib import Path
 
 import pytest
+
+import fastnb
+import fastnb.dask
 
 pytestmark = pytest.mark.once
 
@@ -48,3 +53,42 @@ def test_page(page, run_python):
         print("finished")
     """
     assert run_python(code).endswith("finished")
+
+
+def public_docstrings():
+    """Return each docstring that has examples, under the first name that leads to it.
+
+    pytest's ``--doctest-modules`` misses the methods of a class whose ``__module__``
+    is not the module that defines it.
+    """
+    names = {}
+    for module in fastnb, fastnb.dask:
+        for name in module.__all__:
+            public, path = getattr(module, name), f"{module.__name__}.{name}"
+            names.setdefault(public.__doc__, path)
+            for base in public.__mro__ if inspect.isclass(public) else ():
+                for attribute in vars(base):
+                    if not attribute.startswith("_"):
+                        member = getattr(base, attribute, vars(base)[attribute])
+                        names.setdefault(member.__doc__, f"{path}.{attribute}")
+    return [
+        pytest.param(name, text, id=name)
+        for text, name in names.items()
+        if text and ">>>" in text
+    ]
+
+
+@pytest.mark.parametrize(("name", "docstring"), public_docstrings())
+def test_docstring(name, docstring, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = doctest.DocTestParser().get_doctest(docstring, {}, name, None, 0)
+    runner, report = (
+        doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS),
+        [],
+    )
+    assert not runner.run(examples, out=report.append).failed, "".join(report)
+
+
+def test_docstrings_are_found_for_classes_methods_and_functions():
+    found = {case.id.rpartition(".")[2] for case in public_docstrings()}
+    assert found >= {*fastnb.__all__, "predict_one", "merge", "save"} - {"show_config"}

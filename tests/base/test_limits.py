@@ -81,6 +81,68 @@ def test_each_limit_is_refused_in_little_memory(run_capped):
     assert run_capped(code).split() == ["True"] * 5
 
 
+# Each leaves a small `model`, and a `call` that would take it just past the limit.
+TOO_MANY_CELLS = {
+    "CategoricalNB, fit": """
+        model = fastnb.CategoricalNB().fit([[0] * 17], [0])
+        call = lambda: model.fit([[2**24 - 1] * 17], [0])
+    """,
+    "CategoricalNB, new categories": """
+        model = fastnb.CategoricalNB().fit([[0] * 17], [0])
+        call = lambda: model.partial_fit([[2**24 - 1] * 17], [0])
+    """,
+    "CategoricalNB, declared classes": """
+        model = fastnb.CategoricalNB()
+        call = lambda: model.partial_fit([[2**14 - 1] * 2], [0], classes=labels)
+    """,
+    "CategoricalNB, merge": """
+        model = fastnb.CategoricalNB().fit([[2**14 - 1] * 2], [0])
+        other = fastnb.CategoricalNB().fit(np.zeros((len(labels), 2)), labels)
+        call = lambda: model.merge(other)
+    """,
+    "NaiveBayes, fit": """
+        model = fastnb.NaiveBayes().fit(*many_classes)
+        call = lambda: model.fit(many_categories[0], np.resize(labels, 2**14))
+    """,
+    "NaiveBayes, new categories": """
+        model = fastnb.NaiveBayes().fit(*many_classes)
+        call = lambda: model.partial_fit(*many_categories)
+    """,
+    "NaiveBayes, new classes": """
+        model = fastnb.NaiveBayes().fit(*many_categories)
+        call = lambda: model.partial_fit(*many_classes)
+    """,
+    "NaiveBayes, merge": """
+        model = fastnb.NaiveBayes().fit(*many_categories)
+        other = fastnb.NaiveBayes().fit(*many_classes)
+        call = lambda: model.merge(other)
+    """,
+}
+
+
+@needs_cap
+@pytest.mark.parametrize("case", TOO_MANY_CELLS)
+def test_categories_times_classes_are_limited_over_all_columns(case, run_capped):
+    # One column of 2**14 categories is within the limit of 2**28, and two are not.
+    data = """
+        import pickle
+        labels, ids = np.arange(2**13 + 1), [f"id{n}" for n in range(2**14)]
+        many_categories = {"a": ids, "b": ids}, [0] * len(ids)
+        many_classes = dict.fromkeys("ab", ["id0"] * len(labels)), labels
+    """
+    attempt = """
+        before = pickle.dumps(model)
+        try:
+            with spare(64 << 20):
+                call()
+        except ValueError as error:
+            print(pickle.dumps(model) == before, error)
+    """
+    printed = run_capped(data + TOO_MANY_CELLS[case] + attempt)
+    assert printed.startswith("True")
+    assert "limit" in printed
+
+
 # What each model learns from: a small batch, and then one for a larger n.
 BATCHES = {
     "GaussianNB": "np.arange(8 * 4000).reshape(8, -1) % n",

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
+from subjects import every_subject
 
 from fastnb._inputs.labels import encode_labels, recode_labels
 
@@ -126,3 +127,17 @@ def test_recoding_places_labels_among_more_classes():
 def test_recoding_names_unknown_labels(y, named):
     with pytest.raises(ValueError, match=rf"\[{named}\] in y .* classes \[0 1\]"):
         recode_labels(y, np.array([0, 1]))
+
+
+@pytest.mark.once
+@every_subject
+def test_float_labels_do_not_join_large_integer_classes(subject, rng):
+    classes = [1, 2**53, 2**53 + 1]
+    model = subject.new().fit(*subject.batch(rng, classes * 4))
+    model.partial_fit(*subject.batch(rng, [1.0, 1.0]))
+    assert model.classes_.tolist() == classes
+    assert model.class_count_.tolist() == [6, 4, 4]
+    model.partial_fit(*subject.batch(rng, [2**53 + 1]))
+    model = model.merge(subject.new().fit(*subject.batch(rng, [1.0] * 4)))
+    assert model.classes_.tolist() == classes
+    assert model.class_count_.tolist() == [10, 4, 5]

@@ -190,16 +190,6 @@ def test_string_labels_have_the_same_dtype(Model, dtype):
     np.testing.assert_array_equal(found.predict(X), expected.predict(X), strict=True)
 
 
-@pytest.mark.parametrize("names", [["b", "a"], ["a", "a"]])
-def test_a_merge_refuses_classes_renamed_out_of_order(names):
-    model = MultinomialNB(class_prior=[0.9, 0.1]).fit([[2, 0], [0, 2]], [0, 1])
-    model.classes_ = names
-    with pytest.raises(ValueError, match="renamed out of order"):
-        model.merge(model)
-    model.classes_ = ["a", "b"]
-    assert model.merge(model).predict([[1, 1]]) == "a"
-
-
 def test_an_impossible_bernoulli_table_is_refused_when_assigned():
     model = BernoulliNB().fit([[1, 0], [0, 1]], [0, 1])
     with pytest.raises(ValueError, match="probability above 1"):

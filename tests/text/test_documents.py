@@ -92,13 +92,11 @@ BROKEN_UTF8 = pa.array([b"new \xff"]).view(pa.string())
         (None, [0], None, "collection of documents"),
         ({"text": ["new"]}, [0], None, "not dict"),
         (BROKEN_UTF8, [0], None, "UTF-8"),
-        ([], [], None, "0 documents"),
         (["new"], [0, 1], None, "inconsistent numbers"),
         (iter(["new"]), [0, 1], None, "y has more"),
         (iter(["new"]), iter([]), None, "y has fewer"),
         (["new"], ["label"], None, "Mix of label"),
         (["new"], [0], [-1], "Negative"),
-        (iter(["new"]), [0], [0], "non-zero"),
         (["new new"], [0], [1e308], "overflow"),
     ],
 )
@@ -107,4 +105,16 @@ def test_bad_input_changes_nothing(X, y, weights, message):
     before = pickle.dumps(model)
     with pytest.raises((TypeError, ValueError), match=message):
         model.partial_fit(X, y, sample_weight=weights)
+    assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "weights", "message"),
+    [([], [], None, "0 documents"), (iter(["new"]), [0], [0], "non-zero")],
+)
+def test_a_fit_on_nothing_changes_nothing(X, y, weights, message):
+    model = TextNB().fit(TEXTS, Y)
+    before = pickle.dumps(model)
+    with pytest.raises(ValueError, match=message):
+        model.fit(X, y, sample_weight=weights)
     assert pickle.dumps(model) == before

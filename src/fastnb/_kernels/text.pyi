@@ -44,7 +44,6 @@ class Counter:
         document_counts: NDArray[Any],
         binary: bool,
     ) -> int: ...
-    def words(self) -> NDArray[Any]: ...
 
 class Corpus:
     n_rows: int

@@ -267,26 +267,6 @@ cdef class Counter(Job):
                     self.totals[code] += weight * counted
                 ids += count
 
-    def words(self):
-        """Return the distinct ids in the batch."""
-        cdef cnp.npy_intp n_words = 0
-        cdef Py_ssize_t piece, _
-        cdef const int32_t* ids
-        cdef cnp.ndarray words = np.empty(self.n_tokens + 1, np.int32)
-        cdef int32_t* out = <int32_t*>cnp.PyArray_DATA(words)
-        for piece in range(self.n_pieces):
-            ids = <const int32_t*>self.pieces[piece].ids.buffer.data
-            for _ in range(self.pieces[piece].stop - self.pieces[piece].start):
-                memcpy(out + n_words, ids + 1, 4 * ids[0])
-                n_words += ids[0]
-                ids += ids[0] + 1
-        cdef Workspace* work = self.workspaces.own()
-        if work != NULL:
-            n_words = tally(out, n_words, self.n_words, work)
-        if work == NULL or n_words < 0:
-            raise MemoryError
-        return words[:n_words]
-
 
 cdef double* writeable(cnp.ndarray array, int ndim, Py_ssize_t length) except? NULL:
     """Return the data of float64 counts in contiguous lines of at least ``length``."""

@@ -46,6 +46,11 @@ CASES = {
     "table": ("NaiveBayes", {"priors": {"cow": 2, "ant": 1, "bee": 1}}, TABLE),
     "table_chosen": ("NaiveBayes", {"distributions": CHOSEN, "ddof": 1}, CODED),
     "table_tuned": ("NaiveBayes", TUNED, TABLE | {"steps": ROWS % 3 * 10 + ROWS % 7}),
+    "table_lognormal": (
+        "NaiveBayes",
+        {"distributions": {"skewed": "lognormal"}},
+        TABLE,
+    ),
     "text_calibrated": ("TextNB", {"calibrate": True}, TEXTS),
     "text": ("TextNB", {"ngram_range": (1, 2), "stop_words": {"the"}}, TEXTS),
     "text_bernoulli": ("TextNB", {"model": "bernoulli", "min_df": 0.3}, TEXTS),

@@ -1,5 +1,6 @@
 """fastnb needs NumPy alone, and picks its kernels at import."""
 
+import graphlib
 import re
 from pathlib import Path
 
@@ -63,22 +64,36 @@ def test_show_config(capsys):
 
 
 LAYERS = [
-    {"_warn"},
+    {"_warn", "_typing"},
     {"_kernels"},
     {"_inputs", "_config"},
+    {"_statistics"},
     {"_distributions"},
-    {"_folds", "_tables"},
     {"_inspection", "_storage"},
-    {"_estimators"},
-    {"_workflows", "dask"},
+    {"_base"},
+    {"_validation"},
+    {"_matrix", "_table", "_text", "dask"},
 ]
 
 
-def test_imports_point_one_way():
+def imports():
+    """Return what each module imports of fastnb, also lazily or only for typing."""
     package = Path(fastnb.__file__).parent
-    height = {name: i for i, layer in enumerate(LAYERS) for name in layer}
+    found = {}
     for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
-        own = path.relative_to(package).parts[0].removesuffix(".py")
-        imported = re.findall(r"from fastnb\.(\w+)", path.read_text("utf-8"))
-        upward = {name for name in imported if height[name] >= height[own]} - {own}
-        assert not upward, f"{path} imports {upward}"
+        own = ".".join(path.relative_to(package).with_suffix("").parts)
+        found[own] = re.findall(r"from fastnb\.([\w.]+)", path.read_text("utf-8"))
+    return found
+
+
+def test_imports_point_one_way():
+    height = {name: i for i, layer in enumerate(LAYERS) for name in layer}
+    for module, imported in imports().items():
+        own, folders = module.split(".")[0], {name.split(".")[0] for name in imported}
+        upward = {name for name in folders if height[name] >= height[own]} - {own}
+        assert not upward, f"{module} imports {upward}"
+
+
+def test_no_import_cycles():
+    graph = imports()
+    assert set(graphlib.TopologicalSorter(graph).static_order()) >= graph.keys()

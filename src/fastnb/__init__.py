@@ -14,6 +14,7 @@ from fastnb._table.formula import naive_bayes
 from fastnb._table.model import NaiveBayes
 from fastnb._text.model import TextNB
 from fastnb._validation.evaluation import evaluate
+from fastnb._warn import FastNBWarning
 
 _first_pickles.register()
 
@@ -23,6 +24,7 @@ __all__ = [
     "BernoulliNB",
     "CategoricalNB",
     "ComplementNB",
+    "FastNBWarning",
     "GaussianNB",
     "MultinomialNB",
     "NaiveBayes",

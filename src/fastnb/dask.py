@@ -53,7 +53,7 @@ def fit(model: AnyModel, X: Any, y: Any) -> AnyModel:
     from dask import delayed
 
     settings, parameters = model._settings(), model.get_params(deep=False)
-    settings.refuse_parts(vars(settings), "Fitting with Dask")
+    settings.refuse_parts(settings, "Fitting with Dask")
     # Priors are for all the classes, and a partition may have only some.
     parameters |= dict.fromkeys(parameters.keys() & {settings.prior_name})
     blank = type(model)(**parameters | {"n_threads": 1})

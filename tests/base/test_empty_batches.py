@@ -28,7 +28,7 @@ def test_a_later_one_changes_nothing(subject, labels, weights, rng):
 @each_empty_batch
 def test_a_first_one_leaves_the_model_unfitted(subject, labels, weights, rng):
     model, (X, y) = subject.new(), subject.batch(rng, labels, reach=9)
-    if subject.takes_new_classes:
+    if subject.takes_new_classes and not labels:
         assert model.partial_fit(X, y, sample_weight=weights) is model
     else:
         with pytest.raises(ValueError, match=r"0 sample|weight"):

@@ -9,7 +9,7 @@ from scipy.special import binom, gammaln
 from sklearn.naive_bayes import CategoricalNB
 
 from fastnb import NaiveBayes
-from fastnb._distributions import bins
+from fastnb._distributions import binned as bins
 from fastnb._kernels.cuts import find_cuts
 
 
@@ -122,7 +122,7 @@ def test_a_sample_finds_the_cuts_and_all_rows_are_counted(monkeypatch, rng):
     y = np.repeat([0, 1, 2], [50_000, 50_000, 20])
     X = (10 * y + rng.random(len(y)))[:, None].astype(np.float32)
     model = NaiveBayes(numeric="binned", alpha=0).fit(X, y)
-    assert model._fit.statistics.details[0].counts.sum() == len(y)
+    assert model._fit.statistics.details[0].table.by_class().sum() == len(y)
     assert model.score(X, y) == 1
 
 

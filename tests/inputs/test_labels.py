@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 from subjects import every_subject
 
-from fastnb._inputs.labels import encode_labels, recode_labels
+from fastnb import GaussianNB
+from fastnb._inputs.labels import encode_labels
 
 PICKS = np.random.default_rng(0).integers(0, 5, 70_000)
 WORDS = np.array(["spam", "", "żółć", "a label longer than sixteen bytes", "ham"])[
@@ -66,7 +67,7 @@ def test_labels_match_numpy(y):
     classes, codes = encode_labels(y)
     np.testing.assert_array_equal(classes, expected, strict=True)
     np.testing.assert_array_equal(codes, inverse.astype(np.int32), strict=True)
-    np.testing.assert_array_equal(recode_labels(y, classes), inverse)
+    assert not len(inverse) or counted(y, classes) == np.bincount(inverse).tolist()
 
 
 def test_numbers_held_as_objects_are_numbers():
@@ -117,16 +118,16 @@ def test_sparse_labels_are_refused():
 
 
 def test_recoding_places_labels_among_more_classes():
-    assert recode_labels([5.0, 1.0], np.array([0, 1, 5])).tolist() == [2, 1]
-    assert recode_labels(["c"], np.array(["a", "c"], object)).tolist() == [1]
+    assert counted([5.0, 1.0], np.array([0, 1, 5])) == [0, 1, 1]
+    assert counted(["c"], np.array(["a", "c"], object)) == [0, 1]
 
 
 @pytest.mark.parametrize(
     ("y", "named"), [([1, 1, 7], "7"), (["1"], "'1'"), (pd.Series(["1"]), "'1'")]
 )
 def test_recoding_names_unknown_labels(y, named):
-    with pytest.raises(ValueError, match=rf"\[{named}\] in y .* classes \[0 1\]"):
-        recode_labels(y, np.array([0, 1]))
+    with pytest.raises(ValueError, match=rf"(?=.*\[{named}\]).*\[0 1\]"):
+        counted(y, np.array([0, 1]))
 
 
 @pytest.mark.once
@@ -141,3 +142,8 @@ def test_float_labels_do_not_join_large_integer_classes(subject, rng):
     model = model.merge(subject.new().fit(*subject.batch(rng, [1.0] * 4)))
     assert model.classes_.tolist() == classes
     assert model.class_count_.tolist() == [10, 4, 5]
+
+
+def counted(y, classes):
+    model = GaussianNB().partial_fit(np.zeros((len(y), 1)), y, classes)
+    return model.class_count_.tolist()

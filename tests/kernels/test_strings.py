@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from fastnb._kernels.dictionary import Dictionary, from_arrays
+from fastnb._kernels.edits import Edits
 from fastnb._kernels.strings import encode_strings, read_strings
 
 RNG = np.random.default_rng(0)
@@ -48,7 +49,7 @@ def test_codes_follow_first_sight(hold):
     column, dictionary = hold(COLUMN), Dictionary()
     np.testing.assert_array_equal(encode_strings(column, dictionary, True), expected)
     assert dictionary.keys() == list(ids)
-    dictionary.truncate(100)
+    dictionary = Dictionary(list(ids)[:100])
     expected[expected >= 100] = -1
     np.testing.assert_array_equal(encode_strings(column, dictionary), expected)
     assert dictionary.keys() == list(ids)[:100]
@@ -83,7 +84,10 @@ def test_pickle_copy_and_merge_keep_ids():
     dictionary = Dictionary([*KEYS, "\ud800"])
     assert pickle.loads(pickle.dumps(dictionary)).keys() == [*KEYS, "\ud800"]
     other, copy = Dictionary(["new", KEYS[7]]), dictionary.copy()
-    assert copy.merge(other).tolist() == [len(KEYS) + 1, 7]
+    edits = Edits(True)
+    assert edits.extend(copy, other)[1].tolist() == [len(KEYS) + 1, 7]
+    assert copy.find("new") == -1
+    edits.commit()
     assert (copy.find("new"), dictionary.find("new")) == (len(KEYS) + 1, -1)
 
 

@@ -13,7 +13,7 @@ from stored_models import CASES, FOLDER, LABELS, MATRIX, TABLE, TEXTS, answers, 
 
 import fastnb
 from fastnb import NaiveBayes, TextNB
-from fastnb._distributions.columnwise import DISTRIBUTIONS
+from fastnb._distributions.registry import DISTRIBUTIONS
 from fastnb._storage.schema import VERSION
 
 once = pytest.mark.once

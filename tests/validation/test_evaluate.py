@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 
 import fastnb
 from fastnb import GaussianNB, MultinomialNB, NaiveBayes, TextNB, evaluate
-from fastnb._folds import merging
+from fastnb._validation import merging
 
 N = 150
 RNG = np.random.default_rng(0)
@@ -140,7 +140,7 @@ def test_equals_refitting(case, kind, monkeypatch):
 @pytest.mark.parametrize("case", ["gaussian", "categorical", "table", "text"])
 def test_statistics_too_large_to_merge(case, monkeypatch):
     monkeypatch.setattr(merging, "_MOST_BYTES", 0)
-    monkeypatch.setattr("fastnb._workflows.trials._MOST_CELLS", 0)
+    monkeypatch.setattr("fastnb._validation.trials._MOST_CELLS", 0)
     model, X, _ = CASES[case]
     X, y = rows_of(X, np.arange(900) % N), np.tile(Y, 6)
     splits = list(selection.KFold(3).split(y))

@@ -13,9 +13,9 @@ from sklearn.model_selection import StratifiedKFold
 
 import fastnb
 from fastnb import NaiveBayes, TextNB, evaluate
-from fastnb._estimators import tuning
-from fastnb._folds.descent import minimise
 from fastnb._kernels import simd
+from fastnb._validation import tuning
+from fastnb._validation.descent import minimise
 
 N = 600
 RNG = np.random.default_rng(0)

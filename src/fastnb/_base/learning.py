@@ -1,15 +1,38 @@
-"""The steps of learning that need no model: a batch, its statistics, its classes."""
+"""The one way that a model learns, for ``fit``, ``partial_fit``, streams and ``merge``.
+
+Rows are first summarised apart from the model, with no lock held. ``_learn`` then works
+out the sum, and one commit makes it the model's.
+"""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+import copy
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
+from fastnb._base.classes import (
+    admit,
+    find_classes,
+    inherit_priors,
+    unknown_labels,
+)
 from fastnb._base.fit import Fit
+from fastnb._base.parameters import is_same
 from fastnb._base.priors import awaits_classes, given_priors
-from fastnb._inputs.labels import unite_classes
+from fastnb._base.state import Stateful
+from fastnb._inputs.labels import encode_labels
+from fastnb._inputs.weights import NO_WEIGHT
+from fastnb._kernels.edits import Edits
+from fastnb._kernels.jobs import count_threads
+from fastnb._kernels.problems import BadValuesError
+from fastnb._statistics.protocol import COPYING, EVERYWHERE, Grouping, Positions
 from fastnb._typing import Array
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Batch(NamedTuple):
@@ -36,66 +59,292 @@ class Increment(NamedTuple):
         return cls(fit.classes, fit.statistics, fit.columns)
 
 
-def find_classes(fit: Fit, classes: Array) -> Array | None:
-    """Return the positions of these classes in the fit, or None if any is new."""
-    places = fit.derived.get("places") or fit.derive("places", _places)
-    found = [places.get(label) for label in classes.tolist()]
-    if None not in found:
-        return np.array(found, np.intp)
-    # Dates in two units are equal as arrays, but not as Python objects.
-    both, own, at = unite_classes(fit.classes, classes)
-    return own.argsort()[at] if len(both) == len(own) else None
+class _IfMergeable:
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self.method = method
+
+    def __get__(self, model: Learner | None, owner: type | None = None) -> Any:
+        if model is not None:
+            model._settings_type.refuse_parts(model, self.method.__name__)
+        return self.method.__get__(model, owner)
 
 
-def _places(fit: Fit) -> dict[Any, int]:
-    places = {label: code for code, label in enumerate(fit.classes.tolist())}
-    if len(places) < len(fit.classes):
-        raise ValueError(
-            "Two of this model's classes_ have one name, so it cannot tell which a "
-            "label means. Assign distinct names."
-        )
-    return places
+def _if_mergeable(method: Method) -> Method:
+    """Hide a method from a model whose parameters need the whole training set."""
+    return cast("Method", _IfMergeable(method))
 
 
-def admit(fit: Fit, classes: Array) -> Array | None:
-    """Make room for any new classes; return all their positions, or None for all.
+class Learner(Stateful):
+    """A family says how its rows are read, and what it keeps of them."""
 
-    The classes stay sorted. If they were renamed out of order, new ones go last.
-    """
-    if (at := find_classes(fit, classes)) is None:
-        both, own, at = unite_classes(fit.classes, classes)
-        if (own[1:] < own[:-1]).any():
-            order = np.concatenate([own, np.setdiff1d(at, own)])
-            both, own, at = both[order], np.arange(len(own)), order.argsort()[at]
-        fit.statistics = fit.statistics.spread(own, len(both))
-        if fit.former_names is not None:
-            former = dict(zip(own.tolist(), fit.former_names, strict=True))
-            fit.former_names = [former.get(*each) for each in enumerate(both.tolist())]
-        fit.classes = both
-        del fit.derived["places"]
-    in_order = len(at) == len(fit.classes) and at.tolist() == list(range(len(at)))
-    return None if in_order else at
+    # The one difference of policy. As in scikit-learn, the matrix models must be told
+    # all their classes by the first ``partial_fit``; the others take new ones any time.
+    _fixed_classes: ClassVar[bool] = False
+    # What to call the rows in a message.
+    _samples: ClassVar[str] = "sample(s)"
 
+    @abstractmethod
+    def _read_batch(self, X: Any, y: Any, sample_weight: Any) -> Batch | None:
+        """Read training rows that are all in memory; None if there are none."""
 
-def inherit_priors(merged: Fit, other: Fit, at: Array | None) -> None:
-    """See that the classes of ``other``, now ``at`` these places, keep their priors."""
-    places = np.arange(len(other.classes)) if at is None else at
-    if other.former_names is not None:
-        labels = merged.classes.tolist()
-        names = list(merged.former_names or labels)
-        for place, name in zip(places.tolist(), other.former_names, strict=True):
-            if names[place] == labels[place]:
-                names[place] = name
-        merged.former_names = names
-    if merged.former_names is None or awaits_classes(other):
-        return
-    mine, theirs = given_priors(merged), given_priors(other)
-    if (
-        mine is not None
-        and theirs is not None
-        and not np.array_equal(mine[places], theirs)
-    ):
-        raise ValueError(
-            "Cannot merge models whose classes_ were renamed so that one class has two "
-            "priors. Merge first, and rename afterwards."
-        )
+    def _read_stream(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> Iterator[Batch] | None:
+        """Return the batches of ``X``, not yet read, if it is a stream."""
+        return None
+
+    def _in_memory(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return the rows and labels in a form that can be read more than once."""
+        return X, y
+
+    @abstractmethod
+    def _summarise(
+        self, batch: Batch, grouping: Grouping, settings: Any, known: Fit | None
+    ) -> Increment:
+        """Return a batch's statistics, with its columns read as those ``known`` are."""
+
+    @abstractmethod
+    def _folds(self, batch: Batch) -> Any:
+        """Return the batch as ``FoldData``, for cross-validation."""
+
+    def _check_values(self, fit: Fit, at: Positions, more: Increment | None) -> None:
+        """Refuse statistics, plus any ``more`` at these places, that make no sense."""
+
+    def _completed(self, fit: Fit, batch: Batch | None) -> Fit:
+        """Finish a ``fit``, given its one batch unless it was of a stream."""
+        return fit
+
+    def _resumed(self, fit: Fit, settings: Any) -> Fit:
+        """Return the fit that learning goes on from. Assignments end here."""
+        former_names, priors = fit.former_names, settings.given_priors
+        if former_names and isinstance(priors, dict):
+            labels = fit.classes.tolist()
+            is_new = not is_same(priors, fit.settings.given_priors)
+            former_names = labels if is_new and {*labels} <= {*priors} else former_names
+        new = Fit(fit.classes, fit.statistics, settings, fit.columns, {}, former_names)
+        new.borrowers = fit.borrowers
+        if "places" in fit.derived:
+            new.derived["places"] = fit.derived["places"]
+        return new
+
+    def _carry(self, old: Fit, new: Fit, more: Increment, at: Positions) -> None:
+        """Bring what ``old`` derived up to date for ``new``, where that is cheap."""
+
+    def _settings(self) -> Any:
+        if self.n_threads is not None:
+            count_threads(self.n_threads)
+        return self._settings_type.of(self)
+
+    def _check_settings(self, fit: Fit) -> None:
+        if self._fixed_classes or not awaits_classes(fit):
+            given_priors(fit)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model afresh.
+
+        Parameters
+        ----------
+        X : matrix, table or documents
+            The model's class says which forms it takes. ``NaiveBayes`` and ``TextNB``
+            also take an iterator, which they read a batch at a time.
+        y : array-like of shape (n_samples,)
+            For ``NaiveBayes``, it may be the name of a column of ``X``.
+        sample_weight : array-like of shape (n_samples,), optional
+            How many times each row counts. A row of weight 0 is ignored.
+
+        Returns
+        -------
+        self
+            Unchanged, if the call raises.
+
+        Examples
+        --------
+        >>> from fastnb import GaussianNB
+        >>> GaussianNB().fit([[0], [1], [2], [3]], [0, 0, 1, 1]).theta_
+        array([[0.5],
+               [2.5]])
+        """
+        settings = self._settings()
+        more, batch = self._summarise_input(X, y, sample_weight, settings, None)
+        fit = self._started(more, settings)
+        given_priors(fit)  # no class is still to come
+        fit = self._completed(fit, batch)
+        with self._lock():
+            self._commit(self._fit, fit)
+        return self
+
+    @_if_mergeable
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn from more rows. Any batching gives the model that ``fit`` does.
+
+        Parameters
+        ----------
+        X, y, sample_weight : as for :meth:`fit`
+        classes : array-like of shape (n_classes,), optional
+            Labels to list in ``classes_`` before they occur. scikit-learn's five
+            classes need them all on the first call; the others take new ones any time.
+
+        Returns
+        -------
+        self
+            Unchanged, if the call raises.
+
+        Examples
+        --------
+        >>> from fastnb import MultinomialNB
+        >>> model = MultinomialNB().partial_fit([[2, 0]], [0], classes=[0, 1])
+        >>> model.partial_fit([[0, 2]], [1]).class_count_
+        array([1., 1.])
+        """
+        settings, known = self._settings(), self._fit
+        declared = self._read_declared(classes, known)
+        if known:
+            self._check_unchanged(known, settings)
+        more = self._summarise_input(X, y, sample_weight, settings, known)[0]
+        with self._lock():
+            if (old := self._fit) is None:
+                if more or self._fixed_classes:
+                    self._commit(None, self._started(more, settings, declared))
+            elif more or declared is not None:
+                if old is not known:  # another thread has had its turn
+                    self._check_unchanged(old, settings)
+                self._update(old, more, settings, declared)
+        return self
+
+    def _read_declared(self, classes: Any, known: Fit | None) -> Array | None:
+        """Return the sorted ``classes`` of ``partial_fit``, if it has any."""
+        return None if classes is None else encode_labels(classes, self.n_threads)[0]
+
+    def _check_unchanged(self, old: Fit, settings: Any) -> None:
+        if name := settings.conflict(old.settings):
+            raise ValueError(
+                f"{name} has changed since the model was fitted with {name}="
+                f"{getattr(old.settings, name)!r}, so it cannot go on learning. Call "
+                "fit to start afresh."
+            )
+
+    def _summarise_input(
+        self, X: Any, y: Any, sample_weight: Any, settings: Any, known: Fit | None
+    ) -> tuple[Increment | None, Batch | None]:
+        """Return the statistics of the rows, and their batch if they are no stream."""
+
+        def summarise(batch: Batch, known: Fit | None) -> Increment:
+            labels = batch.codes, len(batch.classes), batch.weights
+            grouping = Grouping(*labels, self.n_threads)
+            return self._summarise(batch, grouping, settings, known)
+
+        try:
+            if (stream := self._read_stream(X, y, sample_weight)) is None:
+                batch = self._read_batch(X, y, sample_weight)
+                return batch and summarise(batch, known), batch
+            settings.refuse_parts(settings, "Fitting on a stream")
+            total = None
+            for batch in stream:
+                more = summarise(batch, total or known)
+                if total is None:
+                    total = Fit(more.classes, more.statistics, settings, more.columns)
+                else:
+                    self._learn(total, more, edits := Edits(True))
+                    edits.commit()
+                if known is None:  # now, and not after hours of reading
+                    self._check_settings(total)
+            return Increment.of(total) if total else None, None
+        except BadValuesError as error:
+            raise error.naming(self) from None
+
+    def _started(
+        self, more: Increment | None, settings: Any, declared: Array | None = None
+    ) -> Fit:
+        """Return the fit of a model's first rows."""
+        if more is None:
+            raise ValueError(
+                f"X has no rows. Found 0 {self._samples}, while a minimum of 1 is "
+                "required."
+            )
+        if not np.count_nonzero(more.statistics.class_count):
+            raise ValueError(NO_WEIGHT)
+        fit = Fit(more.classes, more.statistics, settings, more.columns)
+        if declared is not None:
+            admit(fit, declared)
+            if len(fit.classes) == len(declared):
+                fit.classes = declared  # whose dtype counts for more than a batch's
+            elif self._fixed_classes:
+                raise unknown_labels(more.classes, declared)
+        self._check_settings(fit)
+        self._check_values(fit, EVERYWHERE, None)
+        return fit
+
+    def _learn(self, fit: Fit, more: Increment, edits: Edits) -> Positions:
+        """Add to a fit that is no model's yet, pending the edits; return where."""
+        if fit.columns is not more.columns and fit.columns != more.columns:
+            difference = fit.columns.difference(more.columns)
+            raise ValueError(
+                f"Cannot merge models with different columns: {difference}."
+            )
+        at = Positions(admit(fit, more.classes), more.touched)
+        self._check_values(fit, at, more)
+        try:
+            fit.statistics = fit.statistics.added(more.statistics, at, edits)
+        except BadValuesError as error:
+            raise error.naming(self) from None
+        fit.borrowers = set()
+        return at
+
+    def _update(
+        self, old: Fit, more: Increment | None, settings: Any, declared: Array | None
+    ) -> None:
+        new, edits = self._resumed(old, settings), Edits(not old.borrowers)
+        if declared is not None:
+            admit(new, declared)
+        if more:
+            if np.count_nonzero(more.statistics.class_count):
+                at = self._learn(new, more, edits)
+            else:  # as in fit, a row of no weight only lists its class
+                admit(new, more.classes)
+                more = None
+        if self._fixed_classes and new.classes is not old.classes:
+            raise unknown_labels(new.classes, old.classes)
+        self._check_settings(new)
+        self._commit(old, new, edits)
+        if more and edits.in_place and new.classes is old.classes:
+            # The update is made. Without this, the next prediction just takes longer.
+            with suppress(MemoryError):
+                self._carry(old, new, more, at)
+
+    def merge(self, other: Self) -> Self:
+        """Return the model that fitting on the data of both would give.
+
+        Parameters
+        ----------
+        other : a fitted model of the same class, parameters and columns
+            It may have seen other classes, categories or words. Neither model changes.
+
+        Examples
+        --------
+        >>> from fastnb import MultinomialNB
+        >>> first = MultinomialNB().fit([[2, 0]], ["a"])
+        >>> second = MultinomialNB().fit([[0, 2]], ["b"])
+        >>> first.merge(second).predict_proba([[1, 0]])
+        array([[0.75, 0.25]])
+        """
+        if type(other) is not type(self):
+            raise TypeError(
+                f"Cannot merge a {type(self).__name__} with a {type(other).__name__}."
+            )
+        merged = type(self)(**copy.deepcopy(self.get_params(deep=False)))
+        with self._borrowed() as mine, other._borrowed() as theirs:
+            if name := mine.settings.difference(theirs.settings):
+                first, second = (getattr(f.settings, name) for f in (mine, theirs))
+                raise ValueError(
+                    f"Cannot merge models fitted with different {name}: {first!r} and "
+                    f"{second!r}."
+                )
+            mine.settings.refuse_parts(mine.settings, "merge")
+            fit, theirs = (self._resumed(f, mine.settings) for f in (mine, theirs))
+            find_classes(theirs, theirs.classes)  # which refuses two of one name
+            at = self._learn(fit, Increment.of(theirs), COPYING)
+        fit.assigned = {}
+        inherit_priors(fit, theirs, at.classes)
+        return merged._adopt(fit)

@@ -1,328 +1,43 @@
-"""What every fastnb model does: learn, predict and merge. A family fills in hooks."""
+"""The base of every model, with the methods that show what it has learned."""
 
 from __future__ import annotations
 
-import copy
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import Any, ClassVar, Self, TypeVar, cast
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastnb._base.attributes import FittedAttribute, read_only
 from fastnb._base.fit import Fit
-from fastnb._base.inspectable import Inspectable
-from fastnb._base.learning import (
-    Batch,
-    Increment,
-    admit,
-    find_classes,
-    inherit_priors,
-)
-from fastnb._base.parameters import is_same
-from fastnb._base.priors import awaits_classes, given_priors
+from fastnb._base.learning import Learner
+from fastnb._base.predicting import Predictor
 from fastnb._base.views import Pieces
-from fastnb._inputs.labels import check_lengths, encode_labels, unite_classes
-from fastnb._inputs.weights import NO_WEIGHT, read_weights
-from fastnb._kernels import simd
-from fastnb._kernels.edits import Edits
-from fastnb._kernels.jobs import count_threads
 from fastnb._kernels.problems import BadValuesError
-from fastnb._statistics.protocol import COPYING, EVERYWHERE, Grouping, Positions
 from fastnb._typing import Array
 
-LABELS, PROBA, LOG_PROBA, JOINT = simd.LABELS, simd.PROBA, simd.LOG_PROBA, simd.JOINT
-ONE_LABEL, ONE_PROBA = simd.ONE_LABEL, simd.ONE_PROBA
+if TYPE_CHECKING:
+    from fastnb._inspection.description import Description, Part
+    from fastnb._inspection.explanation import Explanation
+    from fastnb._inspection.tables import ConditionalTables, Summary, TopFeatures
 
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-class _IfMergeable:
-    def __init__(self, method: Callable[..., Any]) -> None:
-        self.method = method
-
-    def __get__(self, model: Model | None, owner: type | None = None) -> Any:
-        if model is not None:
-            model._settings_type.refuse_parts(vars(model), self.method.__name__)
-        return self.method.__get__(model, owner)
+# A notebook shows a model unasked, so above this many cells it ranks no columns.
+_MOST_RANKED_CELLS = 1 << 21
 
 
-def _if_mergeable(method: Method) -> Method:
-    """Hide a method from a model whose parameters need the whole training set."""
-    return cast("Method", _IfMergeable(method))
+class Model(Learner, Predictor):
+    """It learns and predicts. A family says what its columns' distributions are."""
 
-
-class Model(Inspectable):
-    """The base of every model."""
-
-    # The one difference of policy. As in scikit-learn, the matrix models must be told
-    # all their classes by the first ``partial_fit``; the others take new ones any time.
-    _fixed_classes: ClassVar[bool] = False
+    # What to call one of the model's columns.
+    _unit = "feature"
 
     @abstractmethod
-    def _read_batch(self, X: Any, y: Any, sample_weight: Any) -> Batch | None:
-        """Read training rows that are all in memory; None if there are none."""
-
-    def _read_stream(
-        self, X: Any, y: Any, sample_weight: Any
-    ) -> Iterator[Batch] | None:
-        """Return the batches of ``X``, not yet read, if it is a stream."""
-        return None
-
-    def _in_memory(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """Return the rows and labels in a form that can be read more than once."""
-        return X, y
+    def _parts(self, fit: Fit) -> list[Part]:
+        """Return the evidence for each of the views that the scorer reads."""
 
     @abstractmethod
-    def _summarise(
-        self, batch: Batch, grouping: Grouping, settings: Any, known: Fit | None
-    ) -> Increment:
-        """Return a batch's statistics, with its columns read as those ``known`` are."""
-
-    @abstractmethod
-    def _folds(self, batch: Batch) -> Any:
-        """Return the batch as ``FoldData``, for cross-validation."""
-
-    def _check_values(self, fit: Fit, at: Positions, more: Increment | None) -> None:
-        """Refuse statistics, plus any ``more`` at these places, that make no sense."""
-
-    def _completed(self, fit: Fit, batch: Batch | None) -> Fit:
-        """Finish a ``fit``, given its one batch unless it was of a stream."""
-        return fit
-
-    def _resumed(self, fit: Fit, settings: Any) -> Fit:
-        """Return the fit that learning goes on from. Assignments end here."""
-        former_names, priors = fit.former_names, settings.given_priors
-        if former_names and isinstance(priors, dict):
-            labels = fit.classes.tolist()
-            is_new = not is_same(priors, fit.settings.given_priors)
-            former_names = labels if is_new and {*labels} <= {*priors} else former_names
-        new = Fit(fit.classes, fit.statistics, settings, fit.columns, {}, former_names)
-        new.borrowers = fit.borrowers
-        if "places" in fit.derived:
-            new.derived["places"] = fit.derived["places"]
-        return new
-
-    def _carry(self, old: Fit, new: Fit, more: Increment, at: Positions) -> None:
-        """Bring what ``old`` derived up to date for ``new``, where that is cheap."""
-
-    def _settings(self) -> Any:
-        count_threads(self.n_threads)
-        return self._settings_type.of(self)
-
-    def _check_settings(self, fit: Fit) -> None:
-        if self._fixed_classes or not awaits_classes(fit):
-            given_priors(fit)
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model afresh.
-
-        Parameters
-        ----------
-        X : matrix, table or documents
-            The model's class says which forms it takes. ``NaiveBayes`` and ``TextNB``
-            also take an iterator, which they read a batch at a time.
-        y : array-like of shape (n_samples,)
-            For ``NaiveBayes``, it may be the name of a column of ``X``.
-        sample_weight : array-like of shape (n_samples,), optional
-            How many times each row counts. A row of weight 0 is ignored.
-
-        Returns
-        -------
-        self
-            Unchanged, if the call raises.
-
-        Examples
-        --------
-        >>> from fastnb import GaussianNB
-        >>> GaussianNB().fit([[0], [1], [2], [3]], [0, 0, 1, 1]).theta_
-        array([[0.5],
-               [2.5]])
-        """
-        settings = self._settings()
-        more, batch = self._summarise_input(X, y, sample_weight, settings, None)
-        fit = self._started(more, settings)
-        given_priors(fit)
-        return self._adopt(self._completed(fit, batch))
-
-    @_if_mergeable
-    def partial_fit(
-        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
-    ) -> Self:
-        """Learn from more rows. Any batching gives the model that ``fit`` does.
-
-        Parameters
-        ----------
-        X, y, sample_weight : as for :meth:`fit`
-        classes : array-like of shape (n_classes,), optional
-            Labels to list in ``classes_`` before they occur. scikit-learn's five
-            classes need them all on the first call; the others take new ones any time.
-
-        Returns
-        -------
-        self
-            Unchanged, if the call raises.
-
-        Examples
-        --------
-        >>> from fastnb import MultinomialNB
-        >>> model = MultinomialNB().partial_fit([[2, 0]], [0], classes=[0, 1])
-        >>> model.partial_fit([[0, 2]], [1]).class_count_
-        array([1., 1.])
-        """
-        settings, known = self._settings(), self._fit
-        declared = self._read_declared(classes, known)
-        if known:
-            self._check_unchanged(known, settings)
-        more = self._summarise_input(X, y, sample_weight, settings, known)[0]
-        with self._lock():
-            if (old := self._fit) is None:
-                if more or self._fixed_classes:
-                    self._adopt(self._started(more, settings, declared))
-            elif more or declared is not None:
-                if old is not known:  # another thread has had its turn
-                    self._check_unchanged(old, settings)
-                self._update(old, more, settings, declared)
-        return self
-
-    def _read_declared(self, classes: Any, known: Fit | None) -> Array | None:
-        """Return the sorted ``classes`` of ``partial_fit``, if it has any."""
-        return None if classes is None else encode_labels(classes, self.n_threads)[0]
-
-    def _check_unchanged(self, old: Fit, settings: Any) -> None:
-        if name := settings.conflict(old.settings):
-            raise ValueError(
-                f"{name} has changed since the model was fitted with {name}="
-                f"{getattr(old.settings, name)!r}, so it cannot go on learning. Call "
-                "fit to start afresh."
-            )
-
-    def _summarise_input(
-        self, X: Any, y: Any, sample_weight: Any, settings: Any, known: Fit | None
-    ) -> tuple[Increment | None, Batch | None]:
-        """Return the statistics of the rows, and their batch if they are no stream."""
-
-        def summarise(batch: Batch, known: Fit | None) -> Increment:
-            labels = batch.codes, len(batch.classes), batch.weights
-            grouping = Grouping(*labels, self.n_threads)
-            return self._summarise(batch, grouping, settings, known)
-
-        try:
-            if (stream := self._read_stream(X, y, sample_weight)) is None:
-                batch = self._read_batch(X, y, sample_weight)
-                return batch and summarise(batch, known), batch
-            settings.refuse_parts(vars(settings), "Fitting on a stream")
-            total = None
-            for batch in stream:
-                more = summarise(batch, total or known)
-                if total is None:
-                    total = Fit(more.classes, more.statistics, settings, more.columns)
-                else:
-                    self._learn(total, more, edits := Edits(True))
-                    edits.commit()
-                if known is None:  # now, and not after hours of reading
-                    self._check_settings(total)
-            return Increment.of(total) if total else None, None
-        except BadValuesError as error:
-            raise error.naming(self) from None
-
-    def _started(
-        self, more: Increment | None, settings: Any, declared: Array | None = None
-    ) -> Fit:
-        """Return the fit of a model's first rows."""
-        if more is None:
-            raise ValueError(
-                "X has no rows. Found array with 0 sample(s) while a minimum of 1 is "
-                "required."
-            )
-        if not more.statistics.class_count.any():
-            raise ValueError(NO_WEIGHT)
-        fit = Fit(more.classes, more.statistics, settings, more.columns)
-        if declared is not None:
-            self._check_labels(Fit(declared, None, settings), more)
-            admit(fit, declared)
-            if len(fit.classes) == len(declared):
-                fit.classes = declared  # whose dtype counts for more than a batch's
-        self._check_settings(fit)
-        self._check_values(fit, EVERYWHERE, None)
-        return fit
-
-    def _check_labels(self, fit: Fit, more: Increment) -> None:
-        if self._fixed_classes and find_classes(fit, more.classes) is None:
-            own, found = unite_classes(fit.classes, more.classes)[1:]
-            raise ValueError(
-                f"The target label(s) {more.classes[~np.isin(found, own)]} in y do not "
-                f"exist in the initial classes {fit.classes}"
-            )
-
-    def _learn(self, fit: Fit, more: Increment, edits: Edits) -> Positions:
-        """Add to a fit that is no model's yet, pending the edits; return where."""
-        if fit.columns is not more.columns and fit.columns != more.columns:
-            difference = fit.columns.difference(more.columns)
-            raise ValueError(
-                f"Cannot merge models with different columns: {difference}."
-            )
-        at = Positions(admit(fit, more.classes), more.touched)
-        self._check_values(fit, at, more)
-        try:
-            fit.statistics = fit.statistics.added(more.statistics, at, edits)
-        except BadValuesError as error:
-            raise error.naming(self) from None
-        fit.borrowers = set()
-        return at
-
-    def _update(
-        self, old: Fit, more: Increment | None, settings: Any, declared: Array | None
-    ) -> None:
-        new, edits = self._resumed(old, settings), Edits(not old.borrowers)
-        if declared is not None:
-            admit(new, declared)
-        if more:
-            self._check_labels(new, more)
-            at = self._learn(new, more, edits)
-        self._check_settings(new)
-        self._commit(old, new, edits)
-        if more and edits.in_place and new.classes is old.classes:
-            # The update is made. Without this, the next prediction just takes longer.
-            with suppress(MemoryError):
-                self._carry(old, new, more, at)
-
-    def merge(self, other: Self) -> Self:
-        """Return the model that fitting on the data of both would give.
-
-        Parameters
-        ----------
-        other : a fitted model of the same class, parameters and columns
-            It may have seen other classes, categories or words. Neither model changes.
-
-        Examples
-        --------
-        >>> from fastnb import MultinomialNB
-        >>> first = MultinomialNB().fit([[2, 0]], ["a"])
-        >>> second = MultinomialNB().fit([[0, 2]], ["b"])
-        >>> first.merge(second).predict_proba([[1, 0]])
-        array([[0.75, 0.25]])
-        """
-        if type(other) is not type(self):
-            raise TypeError(
-                f"Cannot merge a {type(self).__name__} with a {type(other).__name__}."
-            )
-        merged = type(self)(**copy.deepcopy(self.get_params(deep=False)))
-        with self._borrowed() as mine, other._borrowed() as theirs:
-            if name := mine.settings.difference(theirs.settings):
-                first, second = (getattr(f.settings, name) for f in (mine, theirs))
-                raise ValueError(
-                    f"Cannot merge models fitted with different {name}: {first!r} and "
-                    f"{second!r}."
-                )
-            mine.settings.refuse_parts(vars(mine.settings), "merge")
-            fit, theirs = (self._resumed(f, mine.settings) for f in (mine, theirs))
-            find_classes(theirs, theirs.classes)  # which refuses two of one name
-            at = self._learn(fit, Increment.of(theirs), COPYING)
-        fit.assigned = {}
-        inherit_priors(fit, theirs, at.classes)
-        return merged._adopt(fit)
+    def _n_columns(self, fit: Fit) -> int:
+        """Return how many columns or words the model has."""
 
     @property
     def classes_(self) -> Array:
@@ -350,189 +65,188 @@ class Model(Inspectable):
         """The weight of the training rows in each class."""
         return fit.statistics.class_count
 
-    def _run(self, X: Any, output: int) -> Any:
-        """Score ``X``. This is ``_consistently``, written out to save a row's time."""
-        fit: Any = self._fit
-        if fit is None or fit.scorer is None:
-            fit = self._ready()
-        try:
-            views: Any = (
-                self._read_one(X, fit) if output >= ONE_LABEL else self._read(X, fit)
-            )
-            if type(views) is not Pieces:
-                scorer = self._joint_scorer(fit) if output == JOINT else fit.scorer
-                result = scorer.run(views, output, self.n_threads)
-                if not fit.outdated:
-                    return result
-        except Exception as error:
-            if not fit.outdated:
-                if isinstance(error, BadValuesError):
-                    raise self._named_error(
-                        error, X, output >= ONE_LABEL, fit
-                    ) from None
-                raise
-            views = None
-        if type(views) is Pieces:
-            return self._run_pieces(X, output)
-        with self._lock():
-            return self._run(X, output)
+    def _is_one_sample(self, X: Any) -> bool:
+        """Say whether ``X`` is for ``predict_one``, rather than for ``predict``."""
+        if isinstance(X, Mapping):
+            return not any(np.ndim(value) for value in X.values())
+        if isinstance(X, list | tuple):
+            return bool(X) and (X[0] is None or np.isscalar(X[0]))
+        return getattr(X, "ndim", 2) == 1 and not getattr(X.dtype, "names", None)
 
-    def _run_pieces(self, X: Any, output: int) -> Any:
-        """Score long input on a borrowed fit, since a stream cannot be read twice."""
-        with self._borrowed() as fit:
-            scorer = self._joint_scorer(fit) if output == JOINT else self._scorer(fit)
+    def _describe(self, fit: Fit, parts: list[Part]) -> Description:
+        from fastnb._inspection.description import Description
+
+        logs = self._effective_prior(fit)
+        shares = np.exp(logs - logs.max())
+        shares /= shares.sum()
+        class_count, n_columns = fit.statistics.class_count, self._n_columns(fit)
+        return Description(
+            read_only(fit.classes), class_count, shares, self._unit, n_columns, parts
+        )
+
+    def _description_of(self, fit: Fit) -> Description:
+        return fit.derive("description", lambda f: self._describe(f, self._parts(f)))
+
+    def _description(self) -> Description:
+        return self._consistently(self._description_of)
+
+    def explain(self, X: Any, against: Any = None) -> Explanation:
+        """Say what each column or word adds to the odds of each predicted class.
+
+        Parameters
+        ----------
+        X : samples as for ``predict``, or one as for ``predict_one``
+        against : a class, or one for each sample, optional
+            The class to compare the prediction with. By default, the runner-up.
+
+        Returns
+        -------
+        Explanation
+            It prints as tables and has a ``plot``. Each row's ``prior`` and
+            ``contributions`` sum to its ``log_odds``.
+
+        Examples
+        --------
+        >>> from fastnb import TextNB
+        >>> model = TextNB().fit(["win cash", "see you"], ["spam", "ham"])
+        >>> model.explain("win, win you")  # each word doubles or halves the odds
+        Row 0, spam against ham: log-odds 0.693
+        feature  value  contribution
+        (prior)                0.000
+        win      2             1.386
+        you      1            -0.693
+        """
+        from fastnb._inspection.contributions import split_log_odds
+        from fastnb._inspection.explanation import Explanation
+
+        X = list(X) if isinstance(X, Iterator) else X
+        one = self._is_one_sample(X)
+
+        def explained(fit: Fit) -> Explanation:
+            model, scorer = self._description_of(fit), self._scorer(fit)
             try:
-                views = self._read(X, fit)
-                if isinstance(views, Pieces):
-                    return views.score(scorer, output, self.n_threads)
-                return scorer.run(views, output, self.n_threads)
+                views = self._read_one(X, fit) if one else self._read(X, fit)
+                whole = views.whole() if isinstance(views, Pieces) else views
+                split = split_log_odds(model, scorer, whole, against, self.n_threads)
             except BadValuesError as error:
-                raise self._named_error(error, X, False, fit) from None
+                raise self._named_error(error, X, one, fit) from None
+            return Explanation(model, *split)
 
-    def _ready(self) -> Fit:
-        """Return the fit, with a scorer. One thread builds it while the others wait."""
-        self._fitted()
-        with self._lock():
-            self._scorer(fit := self._fitted())
-        return fit
+        return self._consistently(explained)
 
-    def _prepare(self) -> None:
-        """Build the scorer now, unless the priors are still waiting for classes."""
-        if not awaits_classes(self._fitted()):
-            self._ready()
-
-    def _joint_scorer(self, fit: Fit) -> simd.Scorer:
-        if not self._omits_shared(fit):
-            return self._scorer(fit)
-        return fit.derive("joint", lambda fit: self._build_scorer(fit, True))
-
-    def _omits_shared(self, fit: Fit) -> bool:
-        """Say whether the scorer leaves out terms that are the same for all classes."""
-        return False
-
-    def predict(self, X: Any) -> Array:
-        """Return the most probable class of each sample; the first, in a tie.
+    def top_features(self, n: int = 10) -> TopFeatures:
+        """Return the columns or words that most mark each class.
 
         Parameters
         ----------
-        X : samples, in any form that ``fit`` takes
+        n : int, default=10
+            The most for each class.
 
         Returns
         -------
-        ndarray of shape (n_samples,)
+        mapping from class to table
+            The ``score`` of a ``feature`` is how far its distribution in the class is
+            from that in all classes. Its ``value`` is the most telling one.
 
         Examples
         --------
-        >>> from fastnb import MultinomialNB
-        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
-        >>> model.predict([[1, 0], [1, 3]])
-        array(['a', 'b'], dtype='<U1')
+        >>> from fastnb import TextNB
+        >>> model = TextNB().fit(["win win cash", "see you"], ["spam", "ham"])
+        >>> model.top_features(2)["spam"]["feature"]
+        array(['win', 'cash'], dtype=object)
         """
-        return self._run(X, LABELS)
+        from fastnb._inspection.tables import TopFeatures
 
-    def predict_proba(self, X: Any) -> Array:
-        """Return each sample's probability of each class.
+        return TopFeatures(self._description(), n)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's mutual information with the class, as a share of their sum."""
+        return self._description().importances.copy()
+
+    def tables(self, columns: Any = None) -> ConditionalTables:
+        """Return the priors, and each column's distribution in each class.
 
         Parameters
         ----------
-        X : samples, in any form that ``fit`` takes
+        columns : name or list of names, optional
+            By default, all.
 
         Returns
         -------
-        ndarray of shape (n_samples, n_classes)
-            In the order of ``classes_``. Each row is finite and sums to 1.
+        mapping from column name to table
+            It has ``priors`` too, and ``to_pandas()``.
 
         Examples
         --------
-        >>> from fastnb import MultinomialNB
-        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
-        >>> model.predict_proba([[1, 0]])
-        array([[0.75, 0.25]])
+        >>> from fastnb import NaiveBayes
+        >>> pets = {"kg": [3, 5, 20, 30], "pet": ["cat", "cat", "dog", "dog"]}
+        >>> NaiveBayes().fit(pets, "pet").tables()["kg"]
+        kg (gaussian)
+        parameter  cat  dog
+        mean         4   25
+        sd           1    5
         """
-        return self._run(X, PROBA)
+        from fastnb._inspection.tables import ConditionalTables
 
-    def predict_log_proba(self, X: Any) -> Array:
-        """Return the log of :meth:`predict_proba`, computed without underflow.
+        return ConditionalTables(self._description(), columns)
+
+    def summary(self) -> Summary:
+        """Return the model's size, its priors and its most informative columns.
 
         Examples
         --------
-        >>> from fastnb import MultinomialNB
-        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
-        >>> model.predict_log_proba([[1000, 0]]).round()
-        array([[    0., -1099.]])
+        >>> from fastnb import GaussianNB
+        >>> model = GaussianNB().fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+        >>> print(str(model.summary()).splitlines()[1])
+        4 rows, 2 classes, 1 feature (gaussian)
         """
-        return self._run(X, LOG_PROBA)
+        from fastnb._inspection.tables import Summary
 
-    def predict_joint_log_proba(self, X: Any) -> Array:
-        """Return log P(x, y) for each sample and class, before normalising.
+        return Summary(repr(self), self._description())
 
-        Examples
-        --------
-        >>> import numpy as np
-        >>> from fastnb import MultinomialNB
-        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
-        >>> np.exp(model.predict_joint_log_proba([[1, 0]]))
-        array([[0.375, 0.125]])
-        """
-        return self._run(X, JOINT)
-
-    def predict_one(self, x: Any) -> Any:
-        """Return the most probable class of one sample.
+    def plot(
+        self,
+        columns: Any = None,
+        *,
+        classes: Any = None,
+        n: int | None = None,
+        ax: Any = None,
+    ) -> Any:
+        """Draw each class's distribution: curves for numbers, and bars for the rest.
 
         Parameters
         ----------
-        x : 1-D row, dict by column name, or for text a string
+        columns : name or list of names, optional
+            By default, the most informative. Each gets a panel, except that words and
+            counts share one.
+        classes : list of classes, optional
+            By default, the ten largest.
+        n : int, optional
+            How many columns to choose: by default 12 words or counts, or else one for
+            each of the given axes, or else 9.
+        ax : matplotlib axes, or an array of them, optional
+
+        Returns
+        -------
+        ``ax`` if given; otherwise the new axes, in an array if there are several.
 
         Examples
         --------
-        >>> from fastnb import MultinomialNB
-        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
-        >>> model.predict_one([1, 0])
-        'a'
+        >>> from fastnb import NaiveBayes
+        >>> pets = {"kg": [3, 5, 20, 30], "pet": ["cat", "cat", "dog", "dog"]}
+        >>> NaiveBayes().fit(pets, "pet").plot("kg").get_ylabel()
+        'density'
         """
-        return self._run(x, ONE_LABEL)
+        from fastnb._inspection.drawing import draw_model
 
-    def predict_proba_one(self, x: Any) -> dict[Any, float]:
-        """Return one sample's probabilities, by class.
+        return draw_model(self._description(), columns, classes, n, ax)
 
-        Parameters
-        ----------
-        x : 1-D row, dict by column name, or for text a string
+    def _repr_html_(self) -> str:
+        from fastnb._inspection.tables import Summary, Unfitted
 
-        Examples
-        --------
-        >>> from fastnb import MultinomialNB
-        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
-        >>> model.predict_proba_one([1, 1])
-        {'a': 0.5, 'b': 0.5}
-        """
-        return self._run(x, ONE_PROBA)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy of :meth:`predict`.
-
-        Parameters
-        ----------
-        X : samples, in any form that ``fit`` takes
-        y : array-like of shape (n_samples,)
-        sample_weight : array-like of shape (n_samples,), optional
-
-        Examples
-        --------
-        >>> from fastnb import MultinomialNB
-        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
-        >>> model.score([[1, 0], [0, 1]], ["a", "a"])
-        0.5
-        """
-        # Codes compare quickly whatever the labels are.
-        given, given_codes = encode_labels(y, self.n_threads)
-        found, found_codes = encode_labels(self.predict(X), self.n_threads)
-        check_lengths(len(found_codes), len(given_codes))
-        _, given_at, found_at = unite_classes(given, found)
-        correct = given_at.take(given_codes) == found_at.take(found_codes)
-        weights = read_weights(sample_weight, len(correct))
-        if weights is not None and not weights.any():
-            raise ValueError(NO_WEIGHT)
-        if weights is None:
-            return int(np.count_nonzero(correct)) / len(correct)
-        return float(np.average(correct, weights=weights))
+        if (fit := self._fit) is None:
+            return Unfitted(repr(self), self.get_params(deep=False))._repr_html_()
+        if len(fit.classes) * self._n_columns(fit) > _MOST_RANKED_CELLS:
+            return Summary(repr(self), self._describe(fit, []))._repr_html_()
+        return self.summary()._repr_html_()

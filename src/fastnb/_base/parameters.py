@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -50,15 +50,15 @@ class Settings:
 
     @classmethod
     def of(cls, model: object) -> Self:
-        return cls(*[read(model, name) for name, read in _readers(cls)])
+        return cls(*[read(model, name) for name, read in _readers(cast("type", cls))])
 
     @property
     def given_priors(self) -> Any:
         return getattr(self, self.prior_name)
 
     @staticmethod
-    def needing_all_rows(parameters: dict[str, Any]) -> str | None:
-        """Name a parameter, perhaps unchecked, that rules out learning in parts."""
+    def needing_all_rows(parameters: Any) -> str | None:
+        """Name what rules out learning in parts, of a model or of its settings."""
         return None
 
     def conflict(self, old: Self) -> str | None:
@@ -73,12 +73,12 @@ class Settings:
         return None
 
     @classmethod
-    def refuse_parts(cls, parameters: dict[str, Any], action: str) -> None:
+    def refuse_parts(cls, parameters: Any, action: str) -> None:
         """Raise if a parameter needs the whole training set."""
         if name := cls.needing_all_rows(parameters):
             raise UnmergeableError(
-                f"{action} is not possible with {name}={parameters[name]!r}, which "
-                "needs all the rows at once. Call fit on all of them."
+                f"{action} is not possible with {name}={getattr(parameters, name)!r}, "
+                "which needs all the rows at once. Call fit on all of them."
             )
 
 
@@ -105,7 +105,7 @@ def one_of(*choices: str | None) -> Reader:
 
 def read_flag(model: object, name: str) -> bool:
     value = getattr(model, name)
-    if not isinstance(value, bool | np.bool_):
+    if type(value) not in (bool, np.bool_):
         raise InvalidParameterError.of(model, name, "True or False")
     return bool(value)
 
@@ -113,7 +113,10 @@ def read_flag(model: object, name: str) -> bool:
 def read_amount(model: object, name: str) -> float:
     """Return a finite number that is not negative."""
     value: Any = getattr(model, name)
-    if not isinstance(value, float | Real) or not 0 <= float(value) < math.inf:
+    if (
+        not (type(value) is float or isinstance(value, Real))
+        or not 0 <= float(value) < math.inf
+    ):
         raise InvalidParameterError.of(model, name, "a number in the range [0, inf)")
     return float(value)
 

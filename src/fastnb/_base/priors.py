@@ -98,6 +98,8 @@ def log_shares(weights: Array) -> Array:
 
 def effective_log_prior(log_prior: Array, class_count: Array) -> Array:
     """Rule out the classes that have no rows yet, whatever their prior."""
+    if np.count_nonzero(class_count) == len(class_count):
+        return log_prior
     effective = np.where(class_count > 0, log_prior, -np.inf)
     if effective.max() == -np.inf:  # the prior is all on classes still to come
         return log_shares(class_count)

@@ -37,6 +37,14 @@ class Stateful(Classifier):
     _settings_type: ClassVar[type[Settings]]
     _public: ClassVar[type[Stateful]]
     _fit: Fit | None = None
+    _locks: _Locks
+    # For a subclass whose constructor, written for scikit-learn, does not set it.
+    n_threads: int | None = None
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        object.__setattr__(self, "_locks", _Locks())  # a subclass may skip __init__
+        return self
 
     @abstractmethod
     def _check_settings(self, fit: Fit) -> None:
@@ -51,8 +59,7 @@ class Stateful(Classifier):
         return self._fit is not None
 
     def _lock(self) -> RLock:
-        own, process = vars(self), os.getpid()
-        locks = own.get("_locks") or own.setdefault("_locks", _Locks())
+        locks, process = self._locks, os.getpid()
         return locks.get(process) or locks.setdefault(process, RLock())
 
     def _commit(self, old: Fit | None, new: Fit, edits: Edits | None = None) -> None:
@@ -120,9 +127,11 @@ class Stateful(Classifier):
     def __setstate__(self, state: dict[str, Any]) -> None:
         from fastnb._storage.state import read_state
 
-        vars(self).update(state)
-        if stored := vars(self).pop("_stored", None):
-            self._fit = self._restored(read_state(stored, trusted=True))
+        # One at a time, since a use of vars(self) slows all later calls of methods.
+        for name, value in ({"_locks": _Locks()} | state).items():
+            if name == "_stored":
+                name, value = "_fit", self._restored(read_state(value, trusted=True))
+            object.__setattr__(self, name, value)
 
     def save(self, path: Any) -> None:
         """Write the fitted model to one file, which :func:`fastnb.load` reads.

@@ -13,11 +13,12 @@ from fastnb._distributions.bernoulli import Bernoulli
 from fastnb._distributions.column import AS_DOCUMENTS, Distribution, weighed
 from fastnb._distributions.evidence import Evidence
 from fastnb._distributions.multinomial import Complement, Multinomial, terms_for
+from fastnb._inputs.tokenization import tokenizer_for
 from fastnb._kernels import simd
 from fastnb._kernels.text import Documents, TokenRows
 from fastnb._statistics.counts import Counts, CountTable, widened
 from fastnb._statistics.protocol import COPYING, Positions
-from fastnb._statistics.words import WordCounts, tokenizer_for
+from fastnb._statistics.words import WordCounts
 from fastnb._typing import Array
 
 # What ``TextNB(model=...)`` chooses among.

@@ -1,6 +1,8 @@
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._typing import Array
 
+def all_finite(values: Array) -> bool: ...
+
 class Edits:
     in_place: bool
     def __init__(self, in_place: bool) -> None: ...
@@ -18,6 +20,14 @@ class Edits:
         block: Array,
         classes: Array | None = ...,
         columns: Array | None = ...,
+    ) -> Array: ...
+    def add_tokens(
+        self,
+        array: Array,
+        tokens: tuple[Array, Array, Array, Array, int, int],
+        classes: Array | None,
+        columns: Array | None,
+        own: bool,
     ) -> Array: ...
     def extend(
         self, dictionary: Dictionary, other: Dictionary

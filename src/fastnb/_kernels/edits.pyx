@@ -8,10 +8,13 @@ writes, and nor can a fork.
 cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject_GenericSetAttr
+from libc.stdint cimport int32_t, uint32_t
 
 from fastnb._kernels.dictionary cimport Dictionary
 
 cnp.import_array()
+
+include "checked_vector.pxi"
 
 
 cdef enum:
@@ -57,25 +60,56 @@ cdef inline const cnp.npy_intp* places_in(cnp.ndarray vector) noexcept:
     return NULL if vector is None else <cnp.npy_intp*>cnp.PyArray_DATA(vector)
 
 
-@cython.final
+def all_finite(values):
+    """As ``np.isfinite(values).all()``, which costs more than a small update does."""
+    cdef cnp.ndarray array = cnp.PyArray_FROMANY(
+        values, cnp.NPY_FLOAT64, 1, 3, cnp.NPY_ARRAY_ALIGNED
+    )
+    cdef Cells cells = cells_of(array)
+    cdef Py_ssize_t k, plane, j
+    cdef const char* line
+    cdef double value
+    cdef bint finite = True
+    for k in range(cells.shape[0]):
+        for plane in range(cells.shape[1]):
+            line = cells.data + k * cells.strides[0] + plane * cells.strides[1]
+            for j in range(cells.shape[2]):
+                value = (<const double*>(line + j * cells.strides[2]))[0]
+                finite &= value - value == 0
+    return finite
+
+
 cdef class Write:
-    """A block of values, to add to some classes and columns or to replace them."""
+    """A change to some classes and columns of an array."""
 
-    cdef cnp.ndarray array, block, classes, columns
+    cdef cnp.ndarray array, classes, columns
     cdef Cells target, source
-    cdef bint adds
 
-    cdef int prepare(self, array, block, classes, columns) except -1:
-        self.array = array
-        self.block = cnp.PyArray_FROMANY(
-            block, cnp.NPY_FLOAT64, 1, 3, cnp.NPY_ARRAY_ALIGNED
-        )
-        self.target, self.source = cells_of(self.array), cells_of(self.block)
+    cdef int aim(self, array, classes, columns) except -1:
+        """Say where the source, whose shape is known by now, is to go."""
+        self.array, self.target = array, cells_of(array)
         cdef Py_ssize_t* shape = self.source.shape
         self.classes = checked_places(classes, shape[0], self.target.shape[0])
         checked_places(None, shape[1], self.target.shape[1])
         self.columns = checked_places(columns, shape[2], self.target.shape[2])
         return 0
+
+    cdef void apply(self) noexcept:
+        pass
+
+
+@cython.final
+cdef class BlockWrite(Write):
+    """A block of values, to add to what is there or to replace it."""
+
+    cdef cnp.ndarray block
+    cdef bint adds
+
+    def __cinit__(self, block, bint adds):
+        self.block = cnp.PyArray_FROMANY(
+            block, cnp.NPY_FLOAT64, 1, 3, cnp.NPY_ARRAY_ALIGNED
+        )
+        self.source, self.adds = cells_of(self.block), adds
 
     cdef void apply(self) noexcept:
         cdef const cnp.npy_intp* classes = places_in(self.classes)
@@ -109,6 +143,43 @@ cdef class Write:
 
 
 @cython.final
+cdef class TokenWrite(Write):
+    """Adds each document's weight to its class's count of each of its tokens."""
+
+    cdef cnp.ndarray words, ends, codes, weights
+
+    def __cinit__(self, words, ends, codes, weights, n_classes, n_words):
+        self.source = Cells(NULL, [n_classes, 1, n_words], [0, 0, 0])
+        self.words = checked_vector(words, cnp.NPY_INT32, len(words))
+        self.ends = checked_places(ends, len(ends), len(words) + 1)
+        self.codes = checked_places(codes, len(ends), n_classes)
+        self.weights = checked_vector(weights, cnp.NPY_FLOAT64, len(ends))
+        cdef const int32_t* ids = <int32_t*>cnp.PyArray_DATA(self.words)
+        cdef uint32_t highest = 0
+        cdef Py_ssize_t at
+        for at in range(self.words.shape[0]):
+            highest = max(highest, <uint32_t>ids[at])
+        checked_places(None, <Py_ssize_t>highest + (len(words) > 0), n_words)
+
+    cdef void apply(self) noexcept:
+        cdef const cnp.npy_intp* classes = places_in(self.classes)
+        cdef const cnp.npy_intp* columns = places_in(self.columns)
+        cdef const int32_t* ids = <int32_t*>cnp.PyArray_DATA(self.words)
+        cdef Py_ssize_t row, code, column, end, at = 0, step = self.target.strides[2]
+        cdef double weight
+        cdef char* line
+        for row in range(self.ends.shape[0]):
+            code, end = places_in(self.codes)[row], places_in(self.ends)[row]
+            weight = (<double*>cnp.PyArray_DATA(self.weights))[row]
+            code = classes[code] if classes else code
+            line = self.target.data + code * self.target.strides[0]
+            while at < end:
+                column = columns[ids[at]] if columns else ids[at]
+                (<double*>(line + column * step))[0] += weight
+                at += 1
+
+
+@cython.final
 cdef class Edits:
     """Collects changes to arrays and dictionaries. Each method returns the one to keep.
 
@@ -124,13 +195,17 @@ cdef class Edits:
 
     def add(self, array, block, classes=None, columns=None, bint own=False):
         """Add a block at these places. Nothing else refers to an ``own`` array."""
-        return self.write(array, block, classes, columns, own, True)
+        return self.write(BlockWrite(block, True), array, classes, columns, own)
 
     def put(self, array, block, classes=None, columns=None):
         """Overwrite these places with a block."""
-        return self.write(array, block, classes, columns, False, False)
+        return self.write(BlockWrite(block, False), array, classes, columns, False)
 
-    cdef write(self, cnp.ndarray array, block, classes, columns, bint own, bint adds):
+    def add_tokens(self, array, tokens, classes, columns, bint own):
+        """As ``add``, for a block given as the arguments of a ``TokenWrite``."""
+        return self.write(TokenWrite(*tokens), array, classes, columns, own)
+
+    cdef write(self, Write write, cnp.ndarray array, classes, columns, bint own):
         if array is None:
             raise TypeError("An edit needs an array.")
         if not (cnp.PyArray_ISBEHAVED(array) and (own or self.in_place)):
@@ -143,9 +218,7 @@ cdef class Edits:
                 | cnp.NPY_ARRAY_ENSURECOPY
                 | cnp.NPY_ARRAY_ENSUREARRAY,
             ), True
-        cdef Write write = Write.__new__(Write)
-        write.adds = adds
-        write.prepare(array, block, classes, columns)
+        write.aim(array, classes, columns)
         if own:
             write.apply()
         else:

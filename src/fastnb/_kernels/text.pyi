@@ -44,6 +44,9 @@ class Counter:
         document_counts: NDArray[Any],
         binary: bool,
     ) -> int: ...
+    def tokens(
+        self, document_counts: NDArray[Any], binary: bool
+    ) -> tuple[NDArray[Any], NDArray[Any]]: ...
 
 class Corpus:
     n_rows: int

@@ -36,7 +36,7 @@ _SMALLEST_ALPHA = 1e-10
 
 def read_alpha(model: Any, name: str) -> float | Array:
     alpha: Any
-    if isinstance(model.alpha, float | Real):
+    if type(model.alpha) is float or isinstance(model.alpha, Real):
         alpha = smallest = read_amount(model, name)
     else:
         alpha = read_vector(model, name)

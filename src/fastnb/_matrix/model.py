@@ -7,8 +7,11 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from fastnb._base.classes import find_classes
 from fastnb._base.fit import Fit
-from fastnb._base.learning import Batch, Increment, find_classes
+from fastnb._base.learning import Batch, Increment
 from fastnb._base.model import Model
 from fastnb._base.named import count_attribute, names_attribute
 from fastnb._distributions.evidence import Evidence
@@ -94,9 +97,13 @@ class MatrixModel(Model):
         return _fixed_width(declared)
 
     def _read_batch(self, X: Any, y: Any, sample_weight: Any) -> Batch | None:
-        if has_no_rows(X, y):
+        rows: Rows
+        if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
+            rows, names = Dense(X), None
+        elif has_no_rows(X, y):
             return None
-        rows, names = read_matrix(X)
+        else:
+            rows, names = read_matrix(X)
         classes, codes = encode_labels(y, self.n_threads)
         check_lengths(rows.n_rows, len(codes))
         weights = read_weights(sample_weight, rows.n_rows)

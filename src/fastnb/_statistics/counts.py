@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,13 @@ from fastnb._kernels import simd
 from fastnb._kernels.edits import Edits
 from fastnb._kernels.problems import BadValuesError
 from fastnb._kernels.rows import Problem, Rows
-from fastnb._statistics.protocol import COPYING, Grouping, Positions, spread_rows
+from fastnb._statistics.protocol import (
+    COPYING,
+    EVERYWHERE,
+    Grouping,
+    Positions,
+    spread_rows,
+)
 from fastnb._typing import Array
 
 
@@ -69,7 +76,28 @@ class CountTable:
             cells = widened(self.dense(), n_columns + spare)
         elif not edits.in_place:
             cells = cells[:, :n_columns]
-        return CountTable(edits.add(cells, other.dense(), *at, is_new), n_columns)
+        return CountTable(other._add_to(cells, at, edits, is_new), n_columns)
+
+    def _add_to(self, cells: Array, at: Positions, edits: Edits, own: bool) -> Array:
+        return edits.add(cells, self.dense(), *at, own)
+
+
+class TokenTable(CountTable):
+    """Counts that are still a list of tokens: a batch, where most cells would be 0.
+
+    Document ``i`` has the ``words`` up to ``ends[i]``, a class code and a weight.
+    """
+
+    def __init__(self, *tokens: Any) -> None:
+        """Take words, ends, codes, weights, and the numbers of classes and words."""
+        self._tokens, self.n_columns = tokens, tokens[-1]
+
+    @cached_property
+    def _cells(self) -> Array:  # type: ignore[override]
+        return self._add_to(np.zeros(self._tokens[-2:]), EVERYWHERE, COPYING, True)
+
+    def _add_to(self, cells: Array, at: Positions, edits: Edits, own: bool) -> Array:
+        return edits.add_tokens(cells, self._tokens, *at, own)
 
 
 @dataclass(eq=False)

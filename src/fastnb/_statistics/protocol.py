@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from fastnb._kernels.edits import Edits
+from fastnb._kernels.edits import Edits, all_finite
 from fastnb._kernels.problems import BadValuesError
 from fastnb._kernels.rows import Problem
 from fastnb._typing import Array
@@ -76,6 +76,5 @@ def spread_rows(values: Array, classes: Array, n_classes: int) -> Array:
 
 def refuse_overflow(*sums: Array) -> None:
     """Raise if finite input has added up to something that is not."""
-    for values in sums:
-        if not np.isfinite(values).all():
-            raise BadValuesError(Problem.OVERFLOW)
+    if not all(map(all_finite, sums)):
+        raise BadValuesError(Problem.OVERFLOW)

@@ -2,39 +2,22 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
+from fastnb._inputs.tokenization import Tokenization, tokenizer_for
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.edits import Edits
-from fastnb._kernels.text import Counter, Documents, Tokenizer
-from fastnb._statistics.counts import Counts, CountTable, widened
+from fastnb._kernels.text import Counter, Documents
+from fastnb._statistics.counts import Counts, CountTable, TokenTable, widened
 from fastnb._statistics.protocol import Grouping, Positions
 from fastnb._typing import Array
 
 # Token ids held at once: this many, or half the counts' memory if that is more.
 _BATCH_TOKENS = 1 << 22
-
-
-class Tokenization(NamedTuple):
-    """How documents become counts. With ``binary``, a word counts once a document."""
-
-    analyzer: str = "word"
-    ngram_range: tuple[int, int] = (1, 1)
-    lowercase: bool = True
-    strip_accents: str | None = None
-    stop_words: tuple[str, ...] = ()
-    binary: bool = False
-
-
-@functools.lru_cache(maxsize=16)
-def tokenizer_for(how: Tokenization) -> Tokenizer:
-    return Tokenizer(
-        how.analyzer, how.ngram_range, how.lowercase, how.strip_accents, how.stop_words
-    )
+_FEW_CELLS = 4096
 
 
 @dataclass(eq=False)
@@ -55,17 +38,25 @@ class WordCounts:
         documents: Documents,
         grouping: Grouping,
         tokenization: Tokenization,
+        to_add: bool = False,
+        vocabulary: Dictionary | None = None,
     ) -> Self:
-        """Count the words of the documents, a bounded number of tokens at a time."""
+        """Count the words of the documents, a bounded number of tokens at a time.
+
+        Counts that are only ``to_add`` to others need no table of their own.
+        """
         codes, n_classes, weights, n_threads = grouping
-        tokenizer, vocabulary = tokenizer_for(tokenization), Dictionary()
+        tokenizer, vocabulary = tokenizer_for(tokenization), vocabulary or Dictionary()
         counter = Counter(tokenizer, documents, vocabulary, codes, weights, n_threads)
         class_count, totals, n_documents = np.zeros(n_classes), np.zeros(n_classes), 0
         # The last row counts documents.
         cells = np.zeros((n_classes + 1, 0))
         while not counter.done:
             counter.read(_BATCH_TOKENS, n_classes)
-            if (width := len(vocabulary)) > cells.shape[1]:
+            width, is_all = len(vocabulary), counter.done and not n_documents
+            if to_add and is_all and width * n_classes > counter.n_tokens + _FEW_CELLS:
+                return cls._of_tokens(counter, vocabulary, grouping, tokenization)
+            if width > cells.shape[1]:
                 cells = widened(cells, width if counter.done else width + width // 2)
             n_documents += counter.add(
                 class_count, cells[:-1], totals, cells[-1], tokenization.binary
@@ -74,6 +65,29 @@ class WordCounts:
         counts = Counts(class_count, table, totals).checked()
         holding = CountTable(cells[-1:], len(vocabulary))
         return cls(tokenization, vocabulary, counts, holding, n_documents)
+
+    @classmethod
+    @np.errstate(over="ignore")
+    def _of_tokens(
+        cls,
+        counter: Counter,
+        vocabulary: Dictionary,
+        grouping: Grouping,
+        tokenization: Tokenization,
+    ) -> Self:
+        codes, n_classes, weights, _ = grouping
+        weights = np.ones(len(codes)) if weights is None else weights
+        holding = np.zeros((1, len(vocabulary)))
+        words, ends = counter.tokens(holding[0], tokenization.binary)
+        lengths = ends.copy()
+        lengths[1:] -= ends[:-1]
+        counts = Counts(
+            np.bincount(codes, weights, n_classes),
+            TokenTable(words, ends, codes, weights, n_classes, len(vocabulary)),
+            np.bincount(codes, weights * lengths, n_classes),
+        ).checked()
+        n_documents = int(np.count_nonzero(weights))
+        return cls(tokenization, vocabulary, counts, CountTable(holding), n_documents)
 
     @property
     def class_count(self) -> Array:

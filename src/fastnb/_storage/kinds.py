@@ -124,6 +124,8 @@ class Strings(Kind):
         data, offsets = _STRINGS.read(node, Loading(loading.trusted)).values()
         dictionary = from_arrays(data, offsets)
         loading.match(self.name, len(dictionary))
+        if loading.trusted:
+            return dictionary
         str(data.data, "utf-8", "surrogatepass")
         first_bytes = data[offsets[offsets < len(data)]]
         require((first_bytes >> 6 != 0b10).all(), "a string starts within a character")

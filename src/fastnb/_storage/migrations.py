@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from fastnb._storage.kinds import Loading
+from fastnb._inputs.categories import key_of
+from fastnb._kernels.dictionary import Dictionary
+from fastnb._storage.kinds import Loading, Strings
 from fastnb._storage.values import BY_NAME, NAME, Value
 
 Node = dict[str, Any]
@@ -44,12 +46,15 @@ def _table_1(table: Node, settings: Node) -> Node:
 
 
 def _details_1(tag: str, record: Node) -> Node:
-    """Give every table of counts a row a class."""
+    """Give every table of counts a row a class, and pack the categories."""
     record = dict(record)
     if tag == "words":
         record["documents"] = record.pop("document_counts")[None]
     elif tag in ("levels", "bins"):
         record["cells"] = record.pop("counts" if tag == "bins" else "cells").T.copy()
+    if tag == "levels":
+        keys = Dictionary(key_of(own) or "" for own in record["categories"])
+        record["categories"] = Strings("categories").write(keys)
     return record
 
 

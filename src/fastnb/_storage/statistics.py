@@ -15,19 +15,17 @@ from fastnb._distributions.cubics import Density
 from fastnb._distributions.registry import DISTRIBUTIONS
 from fastnb._inputs import columns
 from fastnb._inputs.categories import categories_of, key_of
-from fastnb._kernels.dictionary import Dictionary
-from fastnb._kernels.strings import encode_strings
+from fastnb._inputs.tokenization import Tokenization, tokenizer_for
 from fastnb._statistics.categories import CategoryCounts
 from fastnb._statistics.counts import Counts, CountTable
 from fastnb._statistics.moments import Moments
 from fastnb._statistics.table import TableStatistics
 from fastnb._statistics.tallies import Tallies
-from fastnb._statistics.words import Tokenization, WordCounts, tokenizer_for
+from fastnb._statistics.words import WordCounts
 from fastnb._storage.kinds import (
     FLAG,
     Choice,
     Count,
-    Kind,
     ListOf,
     Loading,
     Named,
@@ -142,29 +140,17 @@ WORDS = Record(
 )
 
 
-class Categories(Kind):
-    """A column's ``Dictionary``, as a list of distinct strings and numbers."""
-
-    def write(self, value: Dictionary) -> list[Any]:
-        return categories_of(value)
-
-    def read(self, node: Any, loading: Loading) -> Dictionary:
-        plain = type(node) is list and set(map(type, node)) <= {str, int, float}
-        require(plain, "must be a list of strings and numbers")
-        dictionary = Dictionary()
-        encode_strings(list(map(key_of, node)), dictionary, True)
-        require(
-            loading.trusted or categories_of(dictionary) == node, "must be distinct"
-        )
-        loading.match("categories", len(node))
-        return dictionary
+def _check_categories(own: CategoryCounts) -> None:
+    keys = list(map(key_of, categories_of(own.dictionary)))
+    require(keys == own.dictionary.keys(), "a number is not written as fastnb does")
 
 
 LEVELS = Record(
     CategoryCounts,
-    categories=Categories(),
+    categories=Strings("categories"),
     cells=Cells("classes", "categories"),
     renamed={"categories": "dictionary", "cells": "table"},
+    check=_check_categories,
 )
 
 

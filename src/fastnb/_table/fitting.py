@@ -18,6 +18,7 @@ from fastnb._inputs.categories import (
 )
 from fastnb._inputs.columns import BOOLEANS, EMPTY, MIXED, NUMBERS, STRINGS, Column
 from fastnb._inputs.tables import WHOLE, Stack, Table
+from fastnb._inputs.tokenization import Tokenization
 from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.edits import Edits
@@ -27,7 +28,7 @@ from fastnb._statistics.moments import Moments
 from fastnb._statistics.protocol import EVERYWHERE, Grouping
 from fastnb._statistics.table import TableStatistics, check_size, wrong_type
 from fastnb._statistics.tallies import Tallies
-from fastnb._statistics.words import Tokenization, WordCounts
+from fastnb._statistics.words import WordCounts
 from fastnb._table.reading import check_domain, documents_in, locate_problem, reads
 from fastnb._table.settings import TableSettings
 from fastnb._typing import Array

@@ -62,9 +62,9 @@ class TableSettings(Settings):
     calibrate: bool = setting(read_flag)
 
     @staticmethod
-    def needing_all_rows(parameters: dict[str, Any]) -> str | None:
+    def needing_all_rows(parameters: Any) -> str | None:
         for name in _STRUCTURAL:
-            for each in _named_in(parameters.get(name)):
+            for each in _named_in(getattr(parameters, name, None)):
                 if is_true(each) or _is_among(each, UNMERGEABLE):
                     return name
         return None

@@ -11,13 +11,14 @@ import numpy as np
 from fastnb._base.fit import Fit
 from fastnb._base.learning import Batch
 from fastnb._distributions.text import least_documents
+from fastnb._inputs.tokenization import tokenizer_for
 from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.edits import Edits
 from fastnb._kernels.text import Corpus, CorpusRows, Counter
 from fastnb._statistics.counts import Counts, CountTable
 from fastnb._statistics.protocol import Positions
-from fastnb._statistics.words import WordCounts, tokenizer_for
+from fastnb._statistics.words import WordCounts
 from fastnb._text.settings import TextSettings
 from fastnb._typing import Array
 from fastnb._validation.folds import FoldData, Training

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from fastnb._inspection.description import Part
     from fastnb._validation.folds import FoldData
 
-# Up to this many words, or a quarter of them all, rewriting their weights beats
+# Up to this many words, or a sixteenth of them all, rewriting their weights beats
 # smoothing all the counts again.
 _FEW_WORDS = 256
 
@@ -95,7 +95,7 @@ class TextNB(Model):
     array([[0.2, 0.8]])
     """
 
-    _unit = "word"
+    _unit, _samples = "word", "documents"
     _settings_type = TextSettings
     class_log_prior_ = log_prior_attribute()
 
@@ -148,7 +148,15 @@ class TextNB(Model):
     def _summarise(
         self, batch: Batch, grouping: Grouping, settings: Any, known: Fit | None
     ) -> Increment:
-        statistics = WordCounts.of(batch.data, grouping, settings.tokenization)
+        # A stream's own total, unlike the model, cannot lose words meanwhile. A long
+        # batch is read faster by starting from them than by finding them again.
+        start = None
+        if known and known is not self._fit and not known.outdated:
+            words = known.statistics.vocabulary
+            start = words.copy() if batch.data.size > 16 * len(words) else None
+        statistics = WordCounts.of(
+            batch.data, grouping, settings.tokenization, known is not None, start
+        )
         return Increment(batch.classes, statistics)
 
     def _completed(self, fit: Fit, batch: Batch | None) -> Fit:
@@ -176,7 +184,7 @@ class TextNB(Model):
 
     def _carry(self, old: Fit, new: Fit, more: Increment, at: Positions) -> None:
         weights, batch = old.derived.get("weights"), more.statistics
-        most = max(_FEW_WORDS, len(new.statistics.vocabulary) // 4)
+        most = max(_FEW_WORDS, len(new.statistics.vocabulary) // 16)
         if (
             weights is not None
             and len(batch.vocabulary) < most

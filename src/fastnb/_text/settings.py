@@ -19,8 +19,8 @@ from fastnb._base.parameters import (
 from fastnb._base.priors import read_class_priors
 from fastnb._distributions.bag import BagDistribution
 from fastnb._distributions.text import MODELS
+from fastnb._inputs.tokenization import Tokenization
 from fastnb._kernels.text import ANALYZERS
-from fastnb._statistics.words import Tokenization
 from fastnb._typing import Array
 
 
@@ -94,8 +94,8 @@ class TextSettings(Settings):
         )
 
     @staticmethod
-    def needing_all_rows(parameters: dict[str, Any]) -> str | None:
-        return "calibrate" if is_true(parameters.get("calibrate")) else None
+    def needing_all_rows(parameters: Any) -> str | None:
+        return "calibrate" if is_true(getattr(parameters, "calibrate", None)) else None
 
     def conflict(self, old: Self) -> str | None:
         if self.tokenization == old.tokenization:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._base.model import PROBA, Model
+from fastnb._base.model import Model
+from fastnb._base.predicting import PROBA
 from fastnb._inputs.labels import check_lengths, encode_labels
 from fastnb._inputs.progress import with_progress
 from fastnb._inputs.tables import read_table, split_target

@@ -215,8 +215,7 @@ cdef class Counter(Job):
     def add(self, class_count, cells, totals, document_counts, bint binary):
         """Add the batch to the class counts and to each word's document count.
 
-        With ``binary``, a word counts once a document. Returns the number of documents;
-        if it raises, nothing has changed.
+        With ``binary``, a word counts once a document. Returns the number of documents.
         """
         cdef Py_ssize_t row, n_documents = 0, n_classes = len(cells)
         self.class_count = writeable(class_count, 1, n_classes)
@@ -234,10 +233,38 @@ cdef class Counter(Job):
         self.n_slices = 1
         if self.n_pieces > 1:
             self.n_slices = max(1, min(n_classes, count_threads(self.n_threads) - 1))
-        # As one wave, which Ctrl-C cannot cut short.
-        cdef Py_ssize_t wave = self.n_slices + 1
-        self.run(wave, 2.0 * self.n_tokens, 4 * self.n_words, self.n_threads, wave)
+        self.run(
+            self.n_slices + 1, 2.0 * self.n_tokens, 4 * self.n_words, self.n_threads
+        )
         return n_documents
+
+    def tokens(self, document_counts, bint binary):
+        """In place of ``add``, return the batch's ids and where each document's end.
+
+        With ``binary``, a document has each id once. It still counts the documents.
+        """
+        cdef double* holding = writeable(document_counts, 1, self.n_words)
+        cdef cnp.ndarray words = np.empty(self.n_tokens, np.int32)
+        cdef cnp.ndarray ends = np.zeros(self.documents.n_rows, np.intp)
+        cdef cnp.ndarray last_seen = np.zeros(self.n_words, np.int32)
+        cdef Seen seen = Seen(<int32_t*>cnp.PyArray_DATA(last_seen), 0, True)
+        cdef int32_t* out = <int32_t*>cnp.PyArray_DATA(words)
+        cdef const int32_t* ids
+        cdef Py_ssize_t piece, row, at, size = 0
+        cdef bint is_first
+        for piece in range(self.n_pieces):
+            ids = <const int32_t*>self.pieces[piece].ids.buffer.data
+            for row in range(self.pieces[piece].start, self.pieces[piece].stop):
+                seen.document += 1
+                for at in range(1, ids[0] + 1):
+                    is_first = seen.last[ids[at]] != seen.document
+                    seen.last[ids[at]] = seen.document
+                    holding[ids[at]] += is_first
+                    out[size] = ids[at]
+                    size += is_first or not binary
+                (<cnp.npy_intp*>cnp.PyArray_DATA(ends))[row] = size
+                ids += ids[0] + 1
+        return words[:size], ends
 
     cdef void add_slice(self, Py_ssize_t task, int32_t* last_seen) noexcept nogil:
         """Count some classes' words or, in the last task, each word's documents."""

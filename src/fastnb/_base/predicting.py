@@ -1,0 +1,242 @@
+"""The one way that a model scores: read the input, run the scorer, check the fit."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from fastnb._base.fit import Fit
+from fastnb._base.priors import awaits_classes, effective_log_prior
+from fastnb._base.state import Stateful
+from fastnb._base.views import Pieces, Views
+from fastnb._inputs.labels import check_lengths, encode_labels, unite_classes
+from fastnb._inputs.weights import NO_WEIGHT, read_weights
+from fastnb._kernels import simd
+from fastnb._kernels.problems import BadValuesError
+from fastnb._typing import Array
+
+LABELS, PROBA, LOG_PROBA, JOINT = simd.LABELS, simd.PROBA, simd.LOG_PROBA, simd.JOINT
+ONE_LABEL, ONE_PROBA = simd.ONE_LABEL, simd.ONE_PROBA
+
+
+class Predictor(Stateful):
+    """A family says how its input is read, and how its scorer is built."""
+
+    @abstractmethod
+    def _read(self, X: Any, fit: Fit) -> Views | Pieces:
+        """Return what the scorer reads of ``X``."""
+
+    @abstractmethod
+    def _read_one(self, x: Any, fit: Fit) -> Views:
+        """As ``_read``, for one sample."""
+
+    @abstractmethod
+    def _log_prior(self, fit: Fit) -> Array:
+        """Return the log prior: as fitted, given or assigned."""
+
+    @abstractmethod
+    def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
+        """Return the scorer. Unless ``whole``, it may omit what all classes share."""
+
+    def _named_error(
+        self, error: BadValuesError, X: Any, one: bool, fit: Fit
+    ) -> Exception:
+        """Return what to raise when a kernel has refused ``X``, perhaps one row."""
+        return error.naming(self)
+
+    def _scorer(self, fit: Fit) -> simd.Scorer:
+        if fit.scorer is None:
+            fit.scorer = self._build_scorer(fit)
+        return fit.scorer
+
+    def _effective_prior(self, fit: Fit) -> Array:
+        return effective_log_prior(self._log_prior(fit), fit.statistics.class_count)
+
+    def _run(self, X: Any, output: int) -> Any:
+        """Score ``X``. This is ``_consistently``, written out to save a row's time."""
+        fit: Any = self._fit
+        if fit is None or fit.scorer is None:
+            fit = self._ready()
+        try:
+            views: Any = (
+                self._read_one(X, fit) if output >= ONE_LABEL else self._read(X, fit)
+            )
+            if type(views) is not Pieces:
+                scorer = self._joint_scorer(fit) if output == JOINT else fit.scorer
+                result = scorer.run(views, output, self.n_threads)
+                if not fit.outdated:
+                    return result
+        except Exception as error:
+            if not fit.outdated:
+                if isinstance(error, BadValuesError):
+                    raise self._named_error(
+                        error, X, output >= ONE_LABEL, fit
+                    ) from None
+                raise
+            views = None
+        if type(views) is Pieces:
+            return self._run_pieces(X, output)
+        with self._lock():
+            return self._run(X, output)
+
+    def _run_pieces(self, X: Any, output: int) -> Any:
+        """Score long input on a borrowed fit, since a stream cannot be read twice."""
+        with self._borrowed() as fit:
+            scorer = self._joint_scorer(fit) if output == JOINT else self._scorer(fit)
+            try:
+                views = self._read(X, fit)
+                if isinstance(views, Pieces):
+                    return views.score(scorer, output, self.n_threads)
+                return scorer.run(views, output, self.n_threads)
+            except BadValuesError as error:
+                raise self._named_error(error, X, False, fit) from None
+
+    def _ready(self) -> Fit:
+        """Return the fit, with a scorer. One thread builds it while the others wait."""
+        self._fitted()
+        with self._lock():
+            self._scorer(fit := self._fitted())
+        return fit
+
+    def _prepare(self) -> None:
+        """Build the scorer now, unless the priors are still waiting for classes."""
+        if not awaits_classes(self._fitted()):
+            self._ready()
+
+    def _joint_scorer(self, fit: Fit) -> simd.Scorer:
+        if not self._omits_shared(fit):
+            return self._scorer(fit)
+        return fit.derive("joint", lambda fit: self._build_scorer(fit, True))
+
+    def _omits_shared(self, fit: Fit) -> bool:
+        """Say whether the scorer leaves out terms that are the same for all classes."""
+        return False
+
+    def predict(self, X: Any) -> Array:
+        """Return the most probable class of each sample; the first, in a tie.
+
+        Parameters
+        ----------
+        X : samples, in any form that ``fit`` takes
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+
+        Examples
+        --------
+        >>> from fastnb import MultinomialNB
+        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
+        >>> model.predict([[1, 0], [1, 3]])
+        array(['a', 'b'], dtype='<U1')
+        """
+        return self._run(X, LABELS)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return each sample's probability of each class.
+
+        Parameters
+        ----------
+        X : samples, in any form that ``fit`` takes
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of ``classes_``. Each row is finite and sums to 1.
+
+        Examples
+        --------
+        >>> from fastnb import MultinomialNB
+        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
+        >>> model.predict_proba([[1, 0]])
+        array([[0.75, 0.25]])
+        """
+        return self._run(X, PROBA)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return the log of :meth:`predict_proba`, computed without underflow.
+
+        Examples
+        --------
+        >>> from fastnb import MultinomialNB
+        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
+        >>> model.predict_log_proba([[1000, 0]]).round()
+        array([[    0., -1099.]])
+        """
+        return self._run(X, LOG_PROBA)
+
+    def predict_joint_log_proba(self, X: Any) -> Array:
+        """Return log P(x, y) for each sample and class, before normalising.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastnb import MultinomialNB
+        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
+        >>> np.exp(model.predict_joint_log_proba([[1, 0]]))
+        array([[0.375, 0.125]])
+        """
+        return self._run(X, JOINT)
+
+    def predict_one(self, x: Any) -> Any:
+        """Return the most probable class of one sample.
+
+        Parameters
+        ----------
+        x : 1-D row, dict by column name, or for text a string
+
+        Examples
+        --------
+        >>> from fastnb import MultinomialNB
+        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
+        >>> model.predict_one([1, 0])
+        'a'
+        """
+        return self._run(x, ONE_LABEL)
+
+    def predict_proba_one(self, x: Any) -> dict[Any, float]:
+        """Return one sample's probabilities, by class.
+
+        Parameters
+        ----------
+        x : 1-D row, dict by column name, or for text a string
+
+        Examples
+        --------
+        >>> from fastnb import MultinomialNB
+        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
+        >>> model.predict_proba_one([1, 1])
+        {'a': 0.5, 'b': 0.5}
+        """
+        return self._run(x, ONE_PROBA)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy of :meth:`predict`.
+
+        Parameters
+        ----------
+        X : samples, in any form that ``fit`` takes
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), optional
+
+        Examples
+        --------
+        >>> from fastnb import MultinomialNB
+        >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
+        >>> model.score([[1, 0], [0, 1]], ["a", "a"])
+        0.5
+        """
+        # Codes compare quickly whatever the labels are.
+        given, given_codes = encode_labels(y, self.n_threads)
+        found, found_codes = encode_labels(self.predict(X), self.n_threads)
+        check_lengths(len(found_codes), len(given_codes))
+        _, given_at, found_at = unite_classes(given, found)
+        correct = given_at.take(given_codes) == found_at.take(found_codes)
+        weights = read_weights(sample_weight, len(correct))
+        if weights is not None and not weights.any():
+            raise ValueError(NO_WEIGHT)
+        if weights is None:
+            return int(np.count_nonzero(correct)) / len(correct)
+        return float(np.average(correct, weights=weights))

@@ -8,7 +8,7 @@
 #endif
 
 /* folded_product is the two halves of the 128-bit product, xor-ed. */
-#ifdef _MSC_VER
+#if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 static __inline uint64_t folded_product(uint64_t a, uint64_t b) {
     return a * b ^ __umulh(a, b);

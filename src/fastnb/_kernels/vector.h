@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined(__GNUC__) && !defined(FASTNB_SCALAR)
+#if (defined(__GNUC__) || defined(__clang__)) && !defined(FASTNB_SCALAR)
 
 /* Kernels pass constants to inline functions, to get one loop for each register shape. */
 #undef CYTHON_INLINE

@@ -12,7 +12,8 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, LinkError
 
 KERNELS = Path("src/fastnb/_kernels")
-PLATFORM = os.environ.get("ARCHFLAGS") or sysconfig.get_platform()
+SYSTEM = sysconfig.get_platform()
+PLATFORM = os.environ.get("ARCHFLAGS") or SYSTEM
 # A universal macOS build is for both kinds of CPU, so it has the baseline alone.
 IS_X86_64 = PLATFORM.strip().endswith(("x86_64", "amd64")) and "arm64" not in PLATFORM
 
@@ -36,14 +37,9 @@ if SANITIZE:
     UNIX_FLAGS += ["-O1", "-g1", "-fno-wrapv", "-fstrict-overflow", "-UNDEBUG"]
     UNIX_FLAGS += [*SANITIZERS, "-fno-sanitize-recover"]
 
-# Links only with a runtime that has all we call: libgomp before GCC 9 does not.
 OPENMP_PROBE = """
-#define FASTNB_X86_LEVELS 0
-#include "machine.h"
-int main(void) {
-    make_fork_safe();
-    return cpu_level() + threads_lost + omp_get_max_threads();
-}
+#include <omp.h>
+int main(void) { return omp_get_max_threads(); }
 """
 
 
@@ -60,7 +56,7 @@ class BuildKernels(build_ext):
                 *levels.get(module, []),
             ]
             extension.extra_link_args = [*SANITIZERS]
-            if module == "jobs":  # the only module that starts threads
+            if module == "jobs":  # the only module that uses OpenMP
                 compile_flags, link_flags = self.openmp_flags(msvc)
                 extension.extra_compile_args += compile_flags
                 extension.extra_link_args += link_flags
@@ -69,7 +65,8 @@ class BuildKernels(build_ext):
 
     def openmp_flags(self, msvc):
         """Return the compile and link flags for OpenMP; none where it is missing."""
-        if os.environ.get("FASTNB_OPENMP") == "0":
+        # On macOS a second libomp in the process, such as PyTorch's, would crash it.
+        if os.environ.get("FASTNB_OPENMP") == "0" or SYSTEM.startswith("macosx"):
             return [], []
         if msvc:
             return ["/openmp"], []
@@ -78,18 +75,15 @@ class BuildKernels(build_ext):
             probe.write_text(OPENMP_PROBE)
             try:
                 objects = self.compiler.compile(
-                    [str(probe)],
-                    folder,
-                    include_dirs=[str(KERNELS)],
-                    extra_postargs=["-fopenmp"],
+                    [str(probe)], folder, extra_postargs=["-fopenmp"]
                 )
                 self.compiler.link_executable(
                     objects, "probe", folder, extra_postargs=["-fopenmp"]
                 )
             except (CompileError, LinkError):
-                self.warn("OpenMP is missing: fastnb will run on one thread")
+                self.warn("OpenMP is missing: fastnb will run its own threads")
                 return [], []
-        return ["-fopenmp"], ["-fopenmp"]
+        return ["-fopenmp"], ["-fopenmp", *(["-ldl"] if "linux" in SYSTEM else [])]
 
 
 extensions = [

@@ -1,11 +1,13 @@
 """How this installation runs."""
 
 from fastnb._kernels import LEVEL, LEVELS
-from fastnb._kernels.jobs import OPENMP, count_threads
+from fastnb._kernels.jobs import count_threads, openmp_in_use
 
 
 def show_config() -> None:
     """Print the SIMD level, the number of threads and the OpenMP runtime in use.
+
+    Without a runtime that is safe to use, fastnb runs threads of its own.
 
     Examples
     --------
@@ -17,4 +19,4 @@ def show_config() -> None:
     """
     print(f"SIMD: {LEVEL} (this CPU runs {', '.join(LEVELS)})")
     print(f"Threads: {count_threads(None)}")
-    print(f"OpenMP: {OPENMP or 'none, so this build is single-threaded'}")
+    print(f"OpenMP: {openmp_in_use() or 'none, so fastnb runs its own threads'}")

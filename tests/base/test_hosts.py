@@ -1,6 +1,8 @@
 """Models work inside servers, process pools, and beside other libraries' threads."""
 
+import importlib.util
 import multiprocessing
+import os
 import sys
 import sysconfig
 import threading
@@ -98,6 +100,24 @@ def test_beside_scikit_learns_openmp(imports, run_python):
         print(np.allclose([theirs.result(), cluster()], inertia))
     """
     assert run_python(code).split() == ["True"] * 4
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("imports", ["fastnb, torch", "torch, fastnb"])
+def test_fork_beside_pytorchs_openmp(imports, run_python):
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("needs PyTorch")
+    code = f"""
+        import joblib, os, signal, {imports}
+        assert torch.ones(10**6).exp().sum() > 0
+        {JOBS}
+        if os.fork():
+            assert os.wait()[1] == 0
+        signal.alarm(60)
+        for (model, data), proba in zip(jobs, expected):
+            print((model.predict_proba(data) == proba).all())
+    """
+    assert run_python(code).split() == ["True"] * 6
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

@@ -1,8 +1,10 @@
 """Threads change the time a call takes and nothing else."""
 
 import os
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from ctypes.util import find_library
 
 import numpy as np
 import pytest
@@ -11,12 +13,25 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from fastnb import GaussianNB
-from fastnb._kernels.jobs import OPENMP, count_threads
+from fastnb._kernels import thread_limit
+from fastnb._kernels.jobs import count_threads, openmp_in_use
 from fastnb._kernels.quota import cpu_quota
 
-linux_threads = pytest.mark.skipif(
-    sys.platform != "linux" or not OPENMP, reason="needs Linux and OpenMP"
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+needs_libgomp = pytest.mark.skipif(
+    openmp_in_use() != "libgomp" or not find_library("gomp"),
+    reason="needs the system's libgomp",
 )
+
+
+@pytest.fixture(
+    params=["openmp", "own threads"] if openmp_in_use() else ["own threads"]
+)
+def engine(request, monkeypatch):
+    """Choose what runs the teams of the interpreters that the test starts."""
+    if request.param == "own threads":
+        monkeypatch.setenv("FASTNB_OPENMP", "0")
 
 
 @each(MODELS)
@@ -62,7 +77,7 @@ def threads_started(run_python, setup="", n_threads=None, n_rows=400_000, **vari
 
 
 @pytest.mark.once
-@linux_threads
+@needs_linux
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
@@ -75,7 +90,7 @@ def threads_started(run_python, setup="", n_threads=None, n_rows=400_000, **vari
     ],
     ids=str,
 )
-def test_threads_started(options, expected, run_python):
+def test_threads_started(options, expected, engine, run_python):
     assert threads_started(run_python, **options) == expected
 
 
@@ -85,6 +100,87 @@ def test_threadpoolctl_limit_ends_with_its_block():
     with threadpool_limits(1):
         assert count_threads(None) == 1
     assert count_threads(None) == before
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("imports", ["fastnb, threadpoolctl", "threadpoolctl, fastnb"])
+def test_threadpoolctl_limits_our_own_threads(imports, run_python):
+    code = f"""
+        import {imports}
+        from fastnb._kernels.jobs import count_threads
+        before = count_threads(None)
+        with threadpoolctl.threadpool_limits(1, user_api="openmp"):
+            listed = {{p["internal_api"]: p for p in threadpoolctl.threadpool_info()}}
+            print(count_threads(None), listed["fastnb"]["num_threads"])
+        print(count_threads(None) == before)
+        fastnb.show_config()
+    """
+    printed = run_python(code, FASTNB_OPENMP="0")
+    assert printed.startswith("1 1\nTrue")
+    assert printed.endswith("its own threads")
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("value", ["1", " 1,4", "0", "", "many", str(2**70)])
+def test_our_own_threads_read_omp_num_threads(value, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", value)
+    cpus = thread_limit.count_cpus()
+    expected = 1 if value in ("1", " 1,4") else cpus
+    assert min(thread_limit._first_limit(), cpus) == expected
+
+
+@pytest.mark.once
+def test_callers_share_our_own_threads_and_get_the_same_bits(run_python):
+    """Jobs with and without pauses between them meet workers that spin and sleep."""
+    code = """
+        import time, numpy as np, fastnb
+        from concurrent.futures import ThreadPoolExecutor
+        X, y = np.random.default_rng(0).random((20_000, 20)), np.arange(20_000) % 3
+        texts = [f"w{i % 97} and w{i % 3} or w{i % 11}" for i in range(20_000)]
+        def answer(at, n_threads):
+            time.sleep(at % 3 * 1e-3)
+            Model, data = [(fastnb.GaussianNB, X), (fastnb.TextNB, texts)][at % 2]
+            return Model(n_threads=n_threads).fit(data, y).predict_proba(data)
+        expected = answer(0, 1), answer(1, 1)
+        def same(at):
+            return (answer(at, [2, 3, 7, 256, None][at % 5]) == expected[at % 2]).all()
+        print(all(ThreadPoolExecutor(4).map(same, range(60))))
+    """
+    assert run_python(code, FASTNB_OPENMP="0") == "True"
+
+
+@pytest.mark.once
+def test_exit_while_a_daemon_thread_leads_a_team(engine, run_python):
+    code = """
+        import threading, numpy as np, fastnb
+        X, y = np.random.default_rng(0).random((200_000, 10)), np.arange(200_000) % 3
+        model, running = fastnb.GaussianNB(n_threads=3).fit(X, y), threading.Event()
+        def serve():
+            while len(model.predict(X)):
+                running.set()
+        threading.Thread(target=serve, daemon=True).start()
+        print(running.wait())
+    """
+    assert run_python(code) == "True"
+
+
+@pytest.mark.once
+@needs_libgomp
+def test_import_leaves_the_spin_of_a_shared_libgomp_alone(run_python):
+    code = """
+        import os, sys
+        os.dup2(1, 2)
+        import {}, ctypes
+        ctypes.CDLL("libgomp.so.1")
+    """
+    alone, after_fastnb = (
+        re.findall(
+            "GOMP_SPINCOUNT = .*",
+            run_python(code.format(first), OMP_DISPLAY_ENV="verbose"),
+        )[-1]
+        for first in ("numpy", "fastnb")
+    )
+    assert after_fastnb == alone
 
 
 V1, V2 = "sys/fs/cgroup/cpu", "sys/fs/cgroup"
@@ -123,26 +219,55 @@ def test_container_quota(files, expected, tmp_path):
 
 
 @pytest.mark.once
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_forked_child_does_not_hang(run_python):
-    code = """
-        import os, signal, numpy as np, fastnb
+@needs_fork
+@pytest.mark.parametrize("parent_threads", [1, 2])
+def test_forked_children_have_threads(parent_threads, engine, run_python):
+    code = f"""
+        import joblib  # it stops libomp from starting afresh in a child
+        import os, signal, sys, numpy as np, fastnb
         X, y = np.random.default_rng(0).random((200_000, 10)), np.arange(200_000) % 3
-        def labels():
-            return fastnb.GaussianNB(n_threads=2).fit(X, y).predict(X)
-        expected = labels()
+        def labels(n_threads):
+            return fastnb.GaussianNB(n_threads=n_threads).fit(X, y).predict(X)
+        expected = labels({parent_threads})
+        for generation in range(2):
+            if os.fork():
+                assert os.wait()[1] == 0
+                break
+            signal.alarm(60)
+            labels(2)
+            assert sys.platform != "linux" or len(os.listdir("/proc/self/task")) > 1
+        print((labels(None) == expected).all())
+    """
+    assert run_python(code).split() == ["True"] * 3
+
+
+@pytest.mark.once
+@needs_libgomp
+@pytest.mark.parametrize("before_fork", ["pass", "import fastnb"])
+def test_fork_after_another_library_has_used_openmp(before_fork, run_python):
+    """The child inherits a record of threads that are gone."""
+    code = f"""
+        import joblib, ctypes, os, signal, numpy as np
+        {before_fork}
+        nothing = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
+        ctypes.CDLL("libgomp.so.1").GOMP_parallel(nothing, None, 2, 0)
         if os.fork() == 0:
             signal.alarm(60)
-            os._exit(int((labels() != expected).any()))
-        print(os.wait()[1], (labels() == expected).all())
+            import fastnb
+            X, y = np.ones((200_000, 10)), np.arange(200_000) % 2
+            print(fastnb.MultinomialNB(n_threads=2).fit(X, y).feature_count_.sum())
+        else:
+            assert os.wait()[1] == 0
     """
-    assert run_python(code) == "0 True"
+    assert run_python(code) == "2000000.0"
 
 
 @pytest.mark.once
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("method", ["predict(X)", "partial_fit(X, y)"])
-def test_long_call_lets_other_threads_run_and_stops_on_ctrl_c(method, run_python):
+def test_long_call_lets_other_threads_run_and_stops_on_ctrl_c(
+    method, engine, run_python
+):
     """The call would take many minutes, and only a second thread can interrupt it."""
     code = f"""
         import os, signal, threading, numpy as np, fastnb
@@ -162,8 +287,7 @@ def test_long_call_lets_other_threads_run_and_stops_on_ctrl_c(method, run_python
 
 @pytest.mark.once
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.skipif(not OPENMP, reason="needs OpenMP's clock")
-def test_ctrl_c_stops_a_call_that_costs_far_more_than_expected(run_python):
+def test_ctrl_c_stops_a_call_that_costs_far_more_than_expected(engine, run_python):
     """Far from its data, each kernel density is summed rather than looked up."""
     code = """
         import signal, numpy as np, fastnb

@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING
 
 # By default libgomp's idle threads spin for milliseconds. On a busy machine they then
 # keep each other, and the next BLAS call, off the CPU. It reads this once, as it loads.
-_spin_is_ours = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
+# Only a wheel's own copy is ours to tune: the system's is shared with other libraries.
+_spin_is_ours = os.path.isdir(f"{os.path.dirname(__path__[0])}.libs") and not (
+    {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
+)
 if _spin_is_ours:
     os.environ["GOMP_SPINCOUNT"] = "1000"
 try:

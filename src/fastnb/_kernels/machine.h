@@ -1,17 +1,18 @@
-/* What Cython cannot say about the machine: CPUID, the OpenMP runtime, and fork. */
+/* What Cython cannot say about the machine: CPUID, atomic counters and fork. */
 #ifndef FASTNB_MACHINE_H
 #define FASTNB_MACHINE_H
+#include <stdint.h>
 
 /* The widest SIMD level that is built and can run here: 0, 1 (AVX2) or 2 (AVX-512). */
 #if FASTNB_X86_LEVELS && defined(__GNUC__)
-static int cpu_level(void) {
+static inline int cpu_level(void) {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
     return 1 + (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                 __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"));
 }
 #elif FASTNB_X86_LEVELS
 #include <intrin.h>
-static int cpu_level(void) {
+static inline int cpu_level(void) {
     const unsigned fma_osxsave = 1u << 12 | 1u << 27, avx2_bmi = 0x128u, avx512 = 0xD0030000u;
     int basic[4], extended[4];
     __cpuid(basic, 1);
@@ -21,7 +22,7 @@ static int cpu_level(void) {
     return 1 + ((extended[1] & avx512) == avx512 && (_xgetbv(0) & 0xE6) == 0xE6);
 }
 #else
-static int cpu_level(void) { return 0; }
+static inline int cpu_level(void) { return 0; }
 #endif
 
 /* Under AddressSanitizer, makes padding within an allocation an error to touch. */
@@ -32,46 +33,35 @@ static int cpu_level(void) { return 0; }
 #define forbid(start, n_bytes) ((void)(start), (void)(n_bytes))
 #endif
 
-#ifdef _OPENMP
-#include <omp.h>
-#else
-#define omp_get_max_threads() 1
-#define omp_get_num_procs() 1
-#define omp_get_wtime() 0.0
-#endif
-
-/* Adds 1 to a counter that threads share, and returns what it was. */
-#ifdef _MSC_VER
+/* For an int64_t that threads share. fetch_add returns the value before the addition,
+   and swap_if whether it found `old`. Both order the memory accesses around them. */
+#if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
-#define claim(counter) _InterlockedExchangeAdd64(counter, 1)
+#define fetch_add _InterlockedExchangeAdd64
+#define swap_if(at, old, new) (_InterlockedCompareExchange64(at, new, old) == (old))
+#define peek(at) (*(volatile int64_t *)(at))
 #else
-#define claim(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
+#define fetch_add(at, amount) __atomic_fetch_add(at, amount, __ATOMIC_ACQ_REL)
+#define swap_if __sync_bool_compare_and_swap
+#define peek(at) __atomic_load_n(at, __ATOMIC_RELAXED)
 #endif
 
-#if !defined(_OPENMP)
-#define OPENMP_RUNTIME ""
-#elif defined(_LIBGOMP_OMP_LOCK_DEFINED)
-#define OPENMP_RUNTIME "libgomp"
-#elif defined(_MSC_VER)
-#define OPENMP_RUNTIME "vcomp"
+/* Tells the CPU that this is a spin-wait loop, so that it favours a sibling thread. */
+#if defined(_M_X64) && !defined(__clang__)
+#define relax _mm_pause
+#elif defined(__x86_64__)
+#define relax __builtin_ia32_pause
+#elif defined(__aarch64__)
+#define relax() __asm__ volatile("yield")
 #else
-#define OPENMP_RUNTIME "libomp"
+#define relax() ((void)0)
 #endif
 
-/* A forked child would wait for ever on its parent's threads. libgomp's can be ended
-   before a fork. libomp would start afresh by itself, but scikit-learn and joblib turn
-   that off with KMP_INIT_AT_FORK, so there a child keeps to one thread. */
-static int threads_lost = 0;
-#if !defined(_OPENMP) || defined(_WIN32)
-static void make_fork_safe(void) {}
-#elif defined(_LIBGOMP_OMP_LOCK_DEFINED)
-#include <pthread.h>
-static void end_threads(void) { omp_pause_resource_all(omp_pause_soft); }
-static void make_fork_safe(void) { pthread_atfork(end_threads, NULL, NULL); }
+#ifdef _WIN32
+#define at_fork(before, in_child) ((void)(before), (void)(in_child))
 #else
 #include <pthread.h>
-static void lose_threads(void) { threads_lost = 1; }
-static void make_fork_safe(void) { pthread_atfork(NULL, NULL, lose_threads); }
+#define at_fork(before, in_child) pthread_atfork(before, NULL, in_child)
 #endif
 
 #endif

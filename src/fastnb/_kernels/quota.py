@@ -1,6 +1,8 @@
-"""A container's CPU quota, which OpenMP does not know."""
+"""What Linux knows of this process and OpenMP does not: its CPU quota and origin."""
 
 import math
+
+_PF_FORKNOEXEC = 0x40  # one of the flags in /proc/self/stat
 
 
 def cpu_quota(root: str = "") -> int | None:
@@ -22,6 +24,12 @@ def cpu_quota(root: str = "") -> int | None:
         if len(words) == 2 and words[0].isdigit():
             limits.append(math.ceil(int(words[0]) / int(words[1])))
     return min(limits, default=None)
+
+
+def is_forked() -> bool:
+    """Return whether this process is a fork of another, with no ``exec`` since."""
+    after_name = _read("/proc/self/stat").rpartition(")")[2].split()
+    return len(after_name) > 6 and bool(int(after_name[6]) & _PF_FORKNOEXEC)
 
 
 def _read(path: str) -> str:

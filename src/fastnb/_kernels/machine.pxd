@@ -1,0 +1,13 @@
+from libc.stdint cimport int64_t
+
+ctypedef void (*ForkHandler)() noexcept nogil
+
+
+cdef extern from "machine.h" nogil:
+    int cpu_level()
+    void forbid(const void* start, size_t n_bytes)
+    int64_t fetch_add(int64_t* at, int64_t amount)
+    bint swap_if(int64_t* at, int64_t old, int64_t new)
+    int64_t peek(int64_t* at)
+    void relax()
+    void at_fork(ForkHandler before, ForkHandler in_child)

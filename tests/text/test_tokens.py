@@ -1,4 +1,4 @@
-"""TextNB cuts text into the tokens that CountVectorizer does."""
+"""Given scikit-learn's pattern, TextNB cuts text as CountVectorizer does."""
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,8 @@ def assert_same_counts(texts, holders, **options):
     vectorizer = CountVectorizer(**options)
     counts = vectorizer.fit_transform(texts).sum(axis=0)
     for hold in holders:
-        model = TextNB(**options).fit(hold(texts), np.zeros(len(texts)))
+        model = TextNB(**options).set_params(token_pattern=vectorizer.token_pattern)
+        model.fit(hold(texts), np.zeros(len(texts)))
         assert model.vocabulary_ == vectorizer.vocabulary_
         assert_array_equal(model.feature_count_, counts)
 
@@ -51,7 +52,7 @@ def test_tokens_are_taken_as_they_are():
     assert list(model.vocabulary_) == ["!", "A", "New York"]
     assert model.predict_one(["!"]) == 1
     with pytest.raises(ValueError, match="analyzer='word'"):
-        TextNB(analyzer="char").fit([["ab"]], [0])
+        TextNB(analyzer="char").fit([["ab", "cd"]], [0])
 
 
 def test_long_documents_and_tokens():
@@ -59,3 +60,20 @@ def test_long_documents_and_tokens():
     model = TextNB().fit([f"{token} {token}y", "ﷺ ab " * 100_000], [0, 1])
     assert model.feature_count_.tolist() == [[0, 1, 1], [100_000, 0, 0]]
     assert model.predict([token, "ab"]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("pattern", [r"\S+", r"(?u)\b\w+\b", r"(\w)\.", r"\w{2,}"])
+@pytest.mark.parametrize("strip_accents", [None, "unicode", "ascii"])
+def test_other_patterns_match(pattern, strip_accents):
+    texts = awkward_texts(60)
+    options = {"ngram_range": (1, 2), "stop_words": ["aa"], "token_pattern": pattern}
+    assert_same_counts(texts, [list, pa.array], strip_accents=strip_accents, **options)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [("(", "regular expression"), ("(a)(b)", "group"), (1, "str")],
+)
+def test_bad_patterns(pattern, message):
+    with pytest.raises(ValueError, match=message):
+        TextNB(token_pattern=pattern).fit(["ab"], [0])

@@ -30,10 +30,8 @@ def parameter_defaults(constructor: Callable[..., None]) -> dict[str, Any]:
     }
 
 
-class Classifier(metaclass=ABCMeta):  # noqa: B024
-    """Parameters, tags and metadata routing."""
-
-    _estimator_type = "classifier"
+class Estimator(metaclass=ABCMeta):  # noqa: B024
+    """Parameters and metadata routing."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's parameters by name.
@@ -98,15 +96,6 @@ class Classifier(metaclass=ABCMeta):  # noqa: B024
             + more
         )
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, Tags, TargetTags
-
-        return Tags(
-            estimator_type="classifier",
-            target_tags=TargetTags(required=True),
-            classifier_tags=ClassifierTags(),
-        )
-
     def get_metadata_routing(self) -> Any:
         """Return what scikit-learn's meta-estimators should pass to each method.
 
@@ -129,6 +118,21 @@ class Classifier(metaclass=ABCMeta):  # noqa: B024
                         param=name, alias=requests.get(name)
                     )
         return routing
+
+
+class Classifier(Estimator):
+    """A classifier's tags, and the metadata that its methods can ask for."""
+
+    _estimator_type = "classifier"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(),
+        )
 
     def _request(self, method: str, aliases: dict[str, Any]) -> Self:
         from sklearn import get_config

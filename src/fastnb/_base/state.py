@@ -1,4 +1,4 @@
-"""How a model holds its ``Fit``: safe among threads, and the same however it is stored.
+"""How a model holds its ``Fit``, safely among threads.
 
 Updates take turns on a lock, and each ends in one ``Edits.commit``. Readers take no
 lock. As with a sequence lock, one that finds afterwards that its fit has been outdated
@@ -18,6 +18,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from fastnb._base.fit import Fit
 from fastnb._base.parameters import Settings
 from fastnb._base.protocol import Classifier
+from fastnb._base.stored import Stored
 from fastnb._kernels.edits import Edits
 
 Result = TypeVar("Result")
@@ -30,13 +31,13 @@ class _Locks(dict[int, Any]):
         return dict, ()
 
 
-class Stateful(Classifier):
-    """Holds the fit, changes it all at once, and stores it."""
+class Stateful(Stored[Fit], Classifier):
+    """Holds the fit, and changes it all at once."""
 
-    # The record of the model's parameters, and the public class that it is or extends.
+    # The record of the model's parameters.
     _settings_type: ClassVar[type[Settings]]
-    _public: ClassVar[type[Stateful]]
-    _fit: Fit | None = None
+    _fixed_classes: ClassVar[bool]
+    _transient = "_fit", "_locks"
     _locks: _Locks
     # For a subclass whose constructor, written for scikit-learn, does not set it.
     n_threads: int | None = None
@@ -49,14 +50,6 @@ class Stateful(Classifier):
     @abstractmethod
     def _check_settings(self, fit: Fit) -> None:
         """Refuse settings that do not suit the fit's classes and columns."""
-
-    def _fitted(self, advice: str = "") -> Fit:
-        if self._fit is None:
-            raise self._not_fitted(advice)
-        return self._fit
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._fit is not None
 
     def _lock(self) -> RLock:
         locks, process = self._locks, os.getpid()
@@ -115,44 +108,29 @@ class Stateful(Classifier):
         settings: Any = cls._settings_type.of(cls._public(**stored["settings"]))
         return Fit(**stored | {"settings": settings})
 
-    def __getstate__(self) -> dict[str, Any]:
-        from fastnb._storage.state import write_state
+    @classmethod
+    def _loaded(cls, parameters: dict[str, Any], stored: dict[str, Any]) -> Self:
+        assigned = stored.pop("assigned")
+        model = cls(**parameters)._adopt(cls._restored(stored))
+        for name, value in assigned.items():
+            if not hasattr(getattr(cls, name), "check"):
+                raise ValueError(f"{name} is not a fitted attribute")
+            setattr(model, name, value)
+        model._prepare()
+        return model
 
-        state = {k: v for k, v in vars(self).items() if k not in ("_fit", "_locks")}
-        if self._fit is not None:
-            # There is no telling when the arrays have been read, so this loan stays.
-            state["_stored"] = write_state(self._public, self._lend("pickle"))
-        return state
+    def _prepare(self) -> None:
+        """Build now what the first prediction would."""
+
+    def _parameters_to_save(self) -> dict[str, Any]:
+        parameters = super()._parameters_to_save()
+        if (
+            hasattr(priors := parameters.get("priors"), "keys")
+            and not self._fixed_classes
+        ):
+            # Only these models read a pandas series by label, not by position.
+            parameters["priors"] = dict(priors)  # type: ignore[arg-type]
+        return parameters
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        from fastnb._storage.state import read_state
-
-        # One at a time, since a use of vars(self) slows all later calls of methods.
-        for name, value in ({"_locks": _Locks()} | state).items():
-            if name == "_stored":
-                name, value = "_fit", self._restored(read_state(value, trusted=True))
-            object.__setattr__(self, name, value)
-
-    def save(self, path: Any) -> None:
-        """Write the fitted model to one file, which :func:`fastnb.load` reads.
-
-        The file holds no code, and every later release of fastnb opens it.
-
-        Parameters
-        ----------
-        path : str, path or any binary stream
-            A file already at the path stays whole until the new one is complete.
-
-        Examples
-        --------
-        >>> import pathlib, tempfile, fastnb
-        >>> model = fastnb.MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     model.save(pathlib.Path(folder, "model.fnb"))
-        ...     fastnb.load(pathlib.Path(folder, "model.fnb")).predict_one([1, 0])
-        'a'
-        """
-        from fastnb._storage.model_file import write_model
-
-        with self._borrowed() as fit:
-            write_model(type(self), self.get_params(deep=False), fit, path)
+        super().__setstate__({"_locks": _Locks()} | state)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 from fastnb._inputs.labels import encode_labels
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels.strings import is_missing
-from fastnb._kernels.text import Documents, take_batch
+from fastnb._kernels.text import LONE_STRINGS, Documents, is_row, take_batch
 from fastnb._typing import Array
 
 # Documents, the sorted classes, and each document's class code and weight.
@@ -20,6 +21,8 @@ Labelled = tuple[Documents, Array, Array, Array | None]
 BATCH_CHARACTERS = 4 << 20
 _COLUMN_METHODS = "__array__", "__arrow_c_array__", "__arrow_c_stream__"
 _BYTES = bytes, bytearray, memoryview
+# More than one word: a space, or five characters of a script that is written without.
+_PHRASE = r"\s|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff]{5}"
 
 
 def is_streamed(X: Any) -> bool:
@@ -32,7 +35,7 @@ def is_streamed(X: Any) -> bool:
 
 
 def read_documents(X: Any) -> Documents:
-    """View a column of strings, or of lists of tokens."""
+    """View a column of strings, of rows that hold one, or of lists of tokens."""
     if not isinstance(X, list | tuple):
         X = _as_column(X)
     try:
@@ -41,12 +44,37 @@ def read_documents(X: Any) -> Documents:
         values = X.to_pylist() if hasattr(X, "to_pylist") else X
         values = values.to_list() if hasattr(values, "to_list") else values
     first = next((value for value in values if not is_missing(value)), None)
-    if isinstance(first, list | tuple | np.ndarray):
-        return Documents(values, True)
+    if is_row(first):
+        return _lone_strings(values) or Documents(values, True)
     for row, value in enumerate(values):
         if not isinstance(value, str) and not is_missing(value):
             raise _not_text(value, row)
     return Documents(list(values))  # as from an Arrow column of numbers, all missing
+
+
+def _lone_strings(rows: Iterable[Any]) -> Documents | None:
+    """View rows that each hold at most one string, as a database's cursor gives."""
+    strings, has_records = [], False
+    for row in rows:
+        if is_row(row):
+            if len(row) > 1:
+                return None
+            has_records = has_records or not isinstance(row, list | np.ndarray)
+            strings.append(row[0] if len(row) else None)
+        elif is_missing(row):
+            strings.append(None)
+        else:
+            return None
+    try:
+        documents = Documents(strings)
+    except TypeError:
+        return None
+    present = [string for string in strings if isinstance(string, str)]
+    if present:
+        documents.holds = LONE_STRINGS
+        phrases = filter(re.compile(_PHRASE).search, present)
+        documents.doubtful = next(phrases, present[0] if has_records else None)
+    return documents
 
 
 def _not_text(wrong: Any, row: int) -> TypeError:

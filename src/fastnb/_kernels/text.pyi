@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from numpy.typing import NDArray
@@ -7,11 +7,25 @@ from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.rows import Rows
 
 ANALYZERS: tuple[str, ...]
+STRINGS: str
+TOKENS: str
+LONE_STRINGS: str
 
 class Documents:
     n_rows: int
     size: int
-    def __init__(self, column: Any, tokenized: bool = False) -> None: ...
+    holds: str | None
+    doubtful: str | None
+    name: Any
+    def __init__(
+        self,
+        column: Any,
+        tokenized: bool = False,
+        spell: Callable[[Any], str] | None = None,
+    ) -> None: ...
+    def texts(self) -> Iterator[str | None]: ...
+    def any_missing(self) -> bool: ...
+    def any_spaces(self) -> bool: ...
 
 class Tokenizer:
     def __init__(
@@ -21,6 +35,9 @@ class Tokenizer:
         lowercase: bool,
         strip_accents: str | None,
         stop_words: Iterable[str],
+        every_script: bool,
+        takes: str | None,
+        convert: Callable[[Documents], Documents],
     ) -> None: ...
 
 class Counter:
@@ -70,3 +87,4 @@ class TokenRows(Rows):
     ) -> None: ...
 
 def take_batch(documents: Iterator[Any], size: int) -> list[Any]: ...
+def is_row(value: object) -> bool: ...

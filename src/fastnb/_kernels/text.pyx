@@ -2,7 +2,9 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
+from cpython.unicode cimport PyUnicode_DecodeUTF8, PyUnicode_FromKindAndData
 from libc.math cimport isnan
 from libc.stdint cimport (
     INT32_MAX,
@@ -14,7 +16,7 @@ from libc.stdint cimport (
     uint64_t,
 )
 from libc.stdlib cimport calloc, free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memchr, memcpy, memset
 
 from fastnb._kernels.dictionary cimport (
     Dictionary,
@@ -42,7 +44,10 @@ from fastnb._kernels.strings cimport (
     is_str,
     put_utf8,
     read_strings,
+    text_of,
 )
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -74,73 +79,24 @@ cdef raise_problems(int problems):
         raise MemoryError("Cannot allocate room for the tokens of X.")
 
 
-@cython.final
-cdef class Documents:
-    """A view of a column of strings, or of a list of lists of tokens."""
+cdef struct Buffer:
+    char* data
+    Py_ssize_t capacity
 
-    cdef Strings strings
-    cdef readonly Py_ssize_t n_rows
-    # Roughly the bytes of text, to estimate work from.
-    cdef readonly Py_ssize_t size
-    # With lists, ``strings`` holds their tokens end to end, and each starts here.
-    cdef cnp.ndarray start_array
-    cdef const int64_t* token_starts
 
-    def __cinit__(self, column, bint tokenized=False):
-        if tokenized:
-            self.flatten(column)
-        else:
-            self.strings = read_strings(column)
-            self.n_rows = self.strings.n_rows
-        self.measure()
-
-    cdef measure(self):
-        cdef Extent extent
-        raise_problems(self.strings.measure(&extent))
-        if extent.longest > MOST_BYTES:
-            raise ValueError("A document is over the limit of 1 GiB. Split it.")
-        self.size = OVERHEAD * self.n_rows + self.strings.n_rows + extent.total
-
-    cdef flatten(self, column):
-        cdef list documents = list(column), tokens = []
-        cdef Py_ssize_t row, at
-        self.n_rows = len(documents)
-        self.start_array = np.zeros(self.n_rows + 1, np.int64)
-        cdef int64_t* starts = <int64_t*>cnp.PyArray_DATA(self.start_array)
-        for row, document in enumerate(documents):
-            if isinstance(document, (list, tuple, np.ndarray)):
-                tokens.extend(document)
-            elif not is_missing(document):
-                raise TypeError(
-                    f"Expected a list of tokens in row {row}, as in the other rows, "
-                    f"not {type(document).__name__}."
-                )
-            starts[row + 1] = len(tokens)
-            for at in range(starts[row], starts[row + 1]):
-                if not is_str(<PyObject*>tokens[at]):
-                    raise TypeError(
-                        f"Tokens must be str, but row {row} holds "
-                        f"{type(tokens[at]).__name__}."
-                    )
-        self.strings, self.token_starts = read_strings(tokens), starts
-
-    cdef inline Py_ssize_t size_of(self, Py_ssize_t row) except -1:
-        cdef Text text
-        if self.token_starts != NULL:
-            return OVERHEAD + 6 * (self.token_starts[row + 1] - self.token_starts[row])
-        if self.strings.read(row, 1, &text):
-            raise_problems(MALFORMED)
-        return OVERHEAD + text.length
+cdef inline int make_room(Buffer* buffer, Py_ssize_t n_bytes) noexcept nogil:
+    if n_bytes > buffer.capacity and reserve(
+        <void**>&buffer.data, &buffer.capacity, n_bytes
+    ):
+        return NO_MEMORY
+    return 0
 
 
 include "checked_vector.pxi"
+include "text/documents.pxi"
 include "text/characters.pxi"
+include "text/scripts.pxi"
 include "text/tokenizer.pxi"
-
-
-cdef check_analyzer(Tokenizer tokenizer, Documents documents):
-    if documents.token_starts != NULL and tokenizer.analyzer != WORD:
-        raise ValueError("Lists of tokens need analyzer='word'; pass strings instead.")
 
 
 @cython.final
@@ -215,7 +171,7 @@ cdef class TokenRows(Rows):
         columns,
         Py_ssize_t n_columns,
     ):
-        check_analyzer(tokenizer, documents)
+        documents = tokenizer.admit(documents)
         self.tokenizer, self.documents = tokenizer, documents
         self.vocabulary = vocabulary.snapshot()
         self.workspaces = Workspaces.__new__(Workspaces)

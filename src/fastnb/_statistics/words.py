@@ -46,6 +46,7 @@ class WordCounts:
         Counts that are only ``to_add`` to others need no table of their own.
         """
         codes, n_classes, weights, n_threads = grouping
+        tokenization = tokenization.settled(documents)
         tokenizer, vocabulary = tokenizer_for(tokenization), vocabulary or Dictionary()
         counter = Counter(tokenizer, documents, vocabulary, codes, weights, n_threads)
         class_count, totals, n_documents = np.zeros(n_classes), np.zeros(n_classes), 0
@@ -110,7 +111,7 @@ class WordCounts:
     def added(self, other: Self, at: Positions, edits: Edits) -> Self:
         vocabulary, words, size = edits.extend(self.vocabulary, other.vocabulary)
         return type(self)(
-            self.tokenization,
+            self.tokenization.joined(other.tokenization),
             vocabulary,
             self.counts.added(other.counts, Positions(at.classes, words), edits, size),
             self.documents.added(other.documents, Positions(None, words), edits, size),

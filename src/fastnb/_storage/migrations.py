@@ -15,6 +15,9 @@ from fastnb._storage.values import BY_NAME, NAME, Value
 
 Node = dict[str, Any]
 
+# Version 1 had one rule for words, and did not say what a model had learned from.
+_PATTERN_1 = {"token_pattern": r"(?u)\b\w\w+\b"}
+
 
 def _from_version_1(model: str, state: Node) -> Node:
     state = {"column_weights": None, "temperature": 1.0, "former_names": None} | state
@@ -25,7 +28,7 @@ def _from_version_1(model: str, state: Node) -> Node:
         state["classes"] = Value().write(assigned.pop("classes_"))
         state["assigned"] = BY_NAME.write(assigned)
     if model == "TextNB":
-        state["settings"] = {"calibrate": False} | state["settings"]
+        state["settings"] = {"calibrate": False} | _PATTERN_1 | state["settings"]
         state["statistics"] = _details_1("words", state["statistics"])
     if model == "NaiveBayes":
         untuned = {"learn_weights": False, "calibrate": False}
@@ -49,6 +52,8 @@ def _details_1(tag: str, record: Node) -> Node:
     """Give every table of counts a row a class, and pack the categories."""
     record = dict(record)
     if tag == "words":
+        rules = record["tokenization"] | _PATTERN_1
+        record["tokenization"] = rules | {"reads": "either"}
         record["documents"] = record.pop("document_counts")[None]
     elif tag in ("levels", "bins"):
         record["cells"] = record.pop("counts" if tag == "bins" else "cells").T.copy()

@@ -22,9 +22,6 @@ def write_model(cls: Any, parameters: dict[str, Any], fit: Any, target: Any) -> 
             "A model file holds no code, so it cannot hold the subclass "
             f"{cls.__name__}. Use pickle for it."
         )
-    if not cls._fixed_classes and hasattr(parameters["priors"], "keys"):
-        # Only these models read a pandas series by label, not by position.
-        parameters = parameters | {"priors": dict(parameters["priors"])}
     tree = write_state(cls, fit) | {"parameters": BY_NAME.write(parameters)}
     try:  # never replace a good file with one that would be refused
         _checked(tree)
@@ -44,14 +41,7 @@ def _checked(tree: Any) -> tuple[dict[str, Any], dict[str, Any]]:
 
 @np.errstate(all="ignore")
 def read_model(source: Any) -> Any:
-    """Make the model, passing settings and assignments through its own checks."""
     tree = read_tree(source)
     state, parameters = _checked(tree)
-    cls, assigned = CLASSES[tree["model"]], state.pop("assigned")
-    model = cls(**parameters)._adopt(cls._restored(state))
-    for name, value in assigned.items():
-        assignable = hasattr(getattr(cls, name), "check")
-        require(assignable, f"{name} is not a fitted attribute")
-        setattr(model, name, value)
-    model._prepare()
-    return model
+    # A parameter that is newer than the file says what the fit did.
+    return CLASSES[tree["model"]]._loaded(state["settings"] | parameters, state)

@@ -118,6 +118,7 @@ def _check_text(state: dict[str, Any]) -> None:
     binary = TEXT_MODELS[state["settings"]["model"]].binary
     given = state["settings"] | {"binary": binary}
     used = state["statistics"].tokenization._asdict()
+    del used["reads"]
     require(used.items() <= given.items(), "the tokenization is not the settings'")
 
 
@@ -173,6 +174,7 @@ MODELS = {
         settings=settings(
             *("model", "alpha", "priors", "analyzer", "ngram_range"),
             *("lowercase", "strip_accents", "stop_words", "min_df", "calibrate"),
+            "token_pattern",
         ),
         statistics=WORDS,
         temperature=Temperature(),

@@ -116,6 +116,8 @@ def tallies(columns: str) -> Record:
 def _check_words(words: WordCounts) -> None:
     most = words.document_counts.max(initial=0)
     require(most <= words.n_documents, "a word is in more documents than there are")
+    if (pattern := words.tokenization.token_pattern) is not None:
+        require(type(pattern) is str, "token_pattern must be a string")
     if words.tokenization.binary:
         _within_classes(words.counts.table.dense(), words)
 
@@ -130,6 +132,8 @@ WORDS = Record(
         strip_accents=Choice(None, "unicode", "ascii"),
         stop_words=Value(),
         binary=FLAG,
+        token_pattern=Value(),
+        reads=Choice(None, "strings", "tokens", "either"),
         check=tokenizer_for,
     ),
     vocabulary=Strings("words"),

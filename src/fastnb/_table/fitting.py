@@ -126,10 +126,10 @@ class Fitting:
         for j, name in enumerate(names):
             if reads(chosen[j]) == AS_DOCUMENTS:
                 documents = documents_in(name, table.native(name))
-                holds[j], details[j] = (
-                    STRINGS,
-                    WordCounts.of(documents, self.grouping, Tokenization()),
-                )
+                words = (each.details[j] for each in known if each.details[j])
+                how = next((own.tokenization for own in words), Tokenization())
+                holds[j] = STRINGS
+                details[j] = WordCounts.of(documents, self.grouping, how)
                 continue
             if (column := table.column(name)).holds == EMPTY:
                 continue

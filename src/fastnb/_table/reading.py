@@ -165,9 +165,11 @@ class TableReader:
 
 def documents_in(name: Any, values: Any) -> Documents:
     try:
-        return read_documents(values)
+        documents = read_documents(values)
     except TypeError as error:
         raise TypeError(f"Column {name!r} cannot be read as text. {error}") from None
+    documents.name = name
+    return documents
 
 
 def reads(distribution: str | None) -> str | None:

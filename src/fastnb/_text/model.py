@@ -47,8 +47,8 @@ class TextNB(Model):
     """Naive Bayes on raw text: ``CountVectorizer`` and a classifier in one pass.
 
     ``X`` is a list, array, series, Arrow array or iterator of documents: strings, or
-    lists of tokens. A missing document has no tokens. If ``X`` is an iterator, ``y``
-    and ``sample_weight`` may be too.
+    lists of tokens, whichever it was fitted on. A missing document has no tokens. If
+    ``X`` is an iterator, ``y`` and ``sample_weight`` may be too.
 
     Parameters
     ----------
@@ -58,8 +58,11 @@ class TextNB(Model):
     priors : sequence in the order of ``classes_``, or dict by class, optional
         Scaled to sum to 1. By default, the classes' shares of the data.
     analyzer : {"word", "char", "char_wb"}, default="word"
-        Words are runs of two or more letters, digits or underscores. ``"char_wb"``
-        takes characters from within each space-padded word.
+        ``"char_wb"`` takes characters from within each space-padded word.
+    token_pattern : str, optional
+        A regular expression for words, as scikit-learn's. By default, text is
+        normalised to NFC, and a word is two or more letters, digits, underscores or
+        combining marks, or a pair of characters in a script without spaces.
     ngram_range : (int, int), default=(1, 1)
         The shortest and longest runs of words or characters that count as tokens.
     lowercase : bool, default=True
@@ -106,6 +109,7 @@ class TextNB(Model):
         alpha: float = 1.0,
         priors: Any = None,
         analyzer: str = "word",
+        token_pattern: str | None = None,
         ngram_range: tuple[int, int] = (1, 1),
         lowercase: bool = True,
         strip_accents: str | None = None,
@@ -118,6 +122,7 @@ class TextNB(Model):
         self.alpha = alpha
         self.priors = priors
         self.analyzer = analyzer
+        self.token_pattern = token_pattern
         self.ngram_range = ngram_range
         self.lowercase = lowercase
         self.strip_accents = strip_accents
@@ -154,9 +159,8 @@ class TextNB(Model):
         if known and known is not self._fit and not known.outdated:
             words = known.statistics.vocabulary
             start = words.copy() if batch.data.size > 16 * len(words) else None
-        statistics = WordCounts.of(
-            batch.data, grouping, settings.tokenization, known is not None, start
-        )
+        how = known.statistics.tokenization if known else settings.tokenization
+        statistics = WordCounts.of(batch.data, grouping, how, known is not None, start)
         return Increment(batch.classes, statistics)
 
     def _completed(self, fit: Fit, batch: Batch | None) -> Fit:
@@ -188,6 +192,7 @@ class TextNB(Model):
         if (
             weights is not None
             and len(batch.vocabulary) < most
+            and old.statistics.tokenization == new.statistics.tokenization
             and not new.settings.difference(old.settings, ("alpha", "model", "min_df"))
             and weights.refresh(new.statistics, batch, at)
         ):

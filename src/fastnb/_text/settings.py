@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -19,7 +20,7 @@ from fastnb._base.parameters import (
 from fastnb._base.priors import read_class_priors
 from fastnb._distributions.bag import BagDistribution
 from fastnb._distributions.text import MODELS
-from fastnb._inputs.tokenization import Tokenization
+from fastnb._inputs.tokenization import Tokenization, token_finder
 from fastnb._kernels.text import ANALYZERS
 from fastnb._typing import Array
 
@@ -32,6 +33,19 @@ def _read_ngram_range(model: Any, name: str) -> tuple[int, int]:
     raise InvalidParameterError.of(
         model, name, "a pair of integers with 1 <= shortest <= longest"
     )
+
+
+def read_token_pattern(model: Any, name: str) -> str | None:
+    if (pattern := model.token_pattern) is None:
+        return None
+    if not isinstance(pattern, str):
+        raise InvalidParameterError.of(model, name, "None or a str")
+    try:
+        token_finder(pattern)
+    except re.error as error:
+        expected = f"a regular expression ({error})"
+        raise InvalidParameterError.of(model, name, expected) from None
+    return str(pattern)
 
 
 def _read_min_df(model: Any, name: str) -> float:
@@ -71,6 +85,7 @@ class TextSettings(Settings):
     alpha: float = setting(read_amount)
     priors: Array | dict[Any, float] | None = setting(read_class_priors)
     analyzer: str = setting(one_of(*ANALYZERS))
+    token_pattern: str | None = setting(read_token_pattern)
     ngram_range: tuple[int, int] = setting(_read_ngram_range)
     lowercase: bool = setting(read_flag)
     strip_accents: str | None = setting(one_of(None, "unicode", "ascii"))
@@ -91,6 +106,7 @@ class TextSettings(Settings):
             self.strip_accents,
             self.stop_words,
             MODELS[self.model].binary,
+            self.token_pattern,
         )
 
     @staticmethod
@@ -100,4 +116,5 @@ class TextSettings(Settings):
     def conflict(self, old: Self) -> str | None:
         if self.tokenization == old.tokenization:
             return "calibrate" if old.calibrate else None
-        return self.difference(old, [*Tokenization._fields[:-1], "model"])
+        rules = [name for name in Tokenization._fields if name in vars(self)]
+        return self.difference(old, [*rules, "model"])

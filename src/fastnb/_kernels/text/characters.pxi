@@ -14,28 +14,22 @@ cdef enum:
     KNOWN = 0x200
     CASED = 0x400
     CASE_IGNORABLE = 0x800
+    # Only for the words of every script.
+    MARK = 0x1000
+    UNSPACED = 0x2000
+    REPLACED = 0x4000  # NFC changes it, even alone
+    COMPOSES = 0x8000  # NFC may change it for the sake of a later character
+    ATTACHES = 0x10000  # NFC may move it, or join it to an earlier one
+    COMBINING_SHIFT = 24  # the top byte is its combining class
     # Python's longest expansion has 33 bytes, and about 2,000 have more than four.
     EXPANSION_BYTES = 48
     MOST_EXPANSIONS = 1 << 15
 
 
-cdef struct Buffer:
-    char* data
-    Py_ssize_t capacity
-
-
-cdef inline int make_room(Buffer* buffer, Py_ssize_t n_bytes) noexcept nogil:
-    if n_bytes > buffer.capacity and reserve(
-        <void**>&buffer.data, &buffer.capacity, n_bytes
-    ):
-        return NO_MEMORY
-    return 0
-
-
 @cython.final
 cdef class Characters:
     cdef Analyzer analyzer
-    cdef bint lowercase
+    cdef bint lowercase, every_script
     cdef object strip_accents, unicodedata
     # Zero until known; the system maps only the parts that are written.
     cdef uint64_t* mappings
@@ -44,9 +38,10 @@ cdef class Characters:
     # What each byte becomes, or WHITE if it needs the general path.
     cdef char ascii[256]
 
-    def __cinit__(self, int analyzer, bint lowercase, strip_accents):
+    def __cinit__(self, int analyzer, bint lowercase, strip_accents, bint every_script):
         import unicodedata
 
+        self.every_script = every_script
         self.analyzer, self.lowercase = <Analyzer>analyzer, lowercase
         self.strip_accents, self.unicodedata = strip_accents, unicodedata
         self.mappings = <uint64_t*>calloc(0x110000, sizeof(uint64_t))
@@ -64,6 +59,8 @@ cdef class Characters:
         free(self.expansions)
 
     cdef bytes translate(self, str text):
+        # Not the dot that lowercasing takes from İ: composed text has the same words.
+        cdef bint keeps_marks = self.every_script and text >= "\u0300"
         if self.lowercase:
             text = text.lower()
         if self.strip_accents:
@@ -76,8 +73,11 @@ cdef class Characters:
                 continue
             if character.isspace() and character != " " and self.analyzer == CHAR:
                 translation += b"\xff"
-            elif character.isspace() or (
-                self.analyzer == WORD and not character.isalnum() and character != "_"
+            elif character.isspace() or not (
+                self.analyzer != WORD
+                or character.isalnum()
+                or character == "_"
+                or (keeps_marks and is_mark(character, self.unicodedata))
             ):
                 character = " "
             translation += (<str>character).encode("utf-8", "surrogatepass")
@@ -91,6 +91,8 @@ cdef class Characters:
             character = chr(point)
             translation = self.translate(character)
             low, high = 0, KNOWN | len(translation)
+            if self.every_script:
+                high |= script_flags(character, self.unicodedata)
             # Python shows these two properties only in how it lowercases a sigma.
             if (character + "Σ").lower().endswith("ς"):
                 high |= CASED
@@ -155,12 +157,12 @@ cdef class Characters:
         return size + length
 
     cdef inline Py_ssize_t write_points(
-        self, Text text, int width, Buffer* out
+        self, Text text, int width, Buffer* out, uint64_t* flags
     ) noexcept nogil:
         cdef const uint64_t* mappings = self.mappings
         cdef char* data = out.data
         cdef Py_ssize_t at, size = 1
-        cdef uint64_t mapping
+        cdef uint64_t mapping, seen = 0
         cdef Text fixed = Text(text.data, text.length, width, False)
         for at in range(fixed.length):
             mapping = mappings[code_point_at(&fixed, at)]
@@ -172,7 +174,34 @@ cdef class Characters:
                 data = out.data
                 if size < 0:
                     break
+                mapping = mappings[code_point_at(&fixed, at)]
+            seen |= mapping
+        flags[0] = seen >> 32
         return size
+
+    cdef Py_ssize_t write_wide(
+        self, Text text, Buffer* out, uint64_t* flags
+    ) noexcept nogil:
+        """Translate code points; return the size, or -1. ``flags`` gets all theirs."""
+        if make_room(out, 4 * text.length + SLACK + 1):
+            return -1
+        if text.width == 1:
+            return self.write_points(text, 1, out, flags)
+        if text.width == 2:
+            return self.write_points(text, 2, out, flags)
+        return self.write_points(text, 4, out, flags)
+
+    cdef Py_ssize_t write_composed(
+        self, Text text, Buffer* out, uint64_t* flags
+    ) noexcept with gil:
+        """As ``write_wide``, after NFC."""
+        try:
+            composed = self.unicodedata.normalize("NFC", as_str(text))
+        except (MemoryError, ValueError):
+            return -1
+        text = text_of(<PyObject*>composed)
+        text.width = text.width or 1
+        return self.write_wide(text, out, flags)
 
     cdef inline bint write_ascii(self, Text text, char* out) noexcept nogil:
         """Translate byte for byte; return False if the general path is needed."""
@@ -195,10 +224,10 @@ cdef class Characters:
         return True
 
     cdef int normalize(
-        self, Text text, Buffer* out, Buffer* spare, Py_ssize_t* size
+        self, Text text, Buffer* out, Buffer* spare, Py_ssize_t* size, uint64_t* flags
     ) noexcept nogil:
         """Write a space, the translated text and SLACK spaces, which ``size`` omits."""
-        if make_room(out, (4 if text.width else 1) * text.length + SLACK + 1):
+        if make_room(out, text.length + SLACK + 1):
             return NO_MEMORY
         if not text.width and self.write_ascii(text, out.data + 1):
             size[0] = text.length + 1
@@ -210,14 +239,10 @@ cdef class Characters:
                 if text.length < 0:
                     return MALFORMED
                 text.data, text.width = spare.data, 4
-                if make_room(out, 4 * text.length + SLACK + 1):
-                    return NO_MEMORY
-            if text.width == 1:
-                size[0] = self.write_points(text, 1, out)
-            elif text.width == 2:
-                size[0] = self.write_points(text, 2, out)
-            else:
-                size[0] = self.write_points(text, 4, out)
+            size[0] = self.write_wide(text, out, flags)
+            if size[0] >= 0 and flags[0] & (REPLACED | ATTACHES):
+                if may_need_nfc(self.mappings, &text):
+                    size[0] = self.write_composed(text, out, flags)
             if size[0] < 0:
                 return NO_MEMORY
         out.data[0] = SPACE
@@ -258,9 +283,11 @@ cdef Py_ssize_t decode(Text text, uint32_t* points) noexcept nogil:
 cdef dict CHARACTERS = {}
 
 
-cdef Characters characters_for(Analyzer analyzer, bint lowercase, strip_accents):
+cdef Characters characters_for(
+    Analyzer analyzer, bint lowercase, strip_accents, bint every_script
+):
     """Return the one table that all models with these settings share."""
-    settings = analyzer, lowercase, strip_accents
+    settings = analyzer, lowercase, strip_accents, every_script
     if settings not in CHARACTERS:
         CHARACTERS.setdefault(settings, Characters(*settings))
     return CHARACTERS[settings]

@@ -79,7 +79,7 @@ cdef class Counter(Job):
         weights,
         n_threads,
     ):
-        check_analyzer(tokenizer, documents)
+        documents = tokenizer.admit(documents)
         self.tokenizer, self.documents = tokenizer, documents
         self.vocabulary, self.n_threads = vocabulary, n_threads
         self.workspaces = Workspaces.__new__(Workspaces)

@@ -207,20 +207,46 @@ cdef inline Py_ssize_t find_characters(
 
 @cython.final
 cdef class Tokenizer:
-    """Cuts documents as scikit-learn's ``CountVectorizer`` does."""
+    """Cuts documents as scikit-learn's ``CountVectorizer`` does, or for every script.
+
+    Documents that hold something else than it ``takes`` first go through ``convert``.
+    """
 
     cdef Analyzer analyzer
     cdef Py_ssize_t shortest, longest
     cdef Characters characters
     cdef Snapshot stop_words
+    cdef object takes, convert
 
-    def __cinit__(self, analyzer, ngram_range, lowercase, strip_accents, stop_words):
+    def __cinit__(
+        self,
+        analyzer,
+        ngram_range,
+        lowercase,
+        strip_accents,
+        stop_words,
+        every_script,
+        takes,
+        convert,
+    ):
+        self.takes, self.convert = takes, convert
         self.analyzer = <Analyzer><int>ANALYZERS.index(analyzer)
         self.shortest, self.longest = [min(n, MOST_BYTES) for n in ngram_range]
         if not 1 <= self.shortest <= self.longest:
             raise ValueError(f"{ngram_range} is not a range of lengths.")
-        self.characters = characters_for(self.analyzer, lowercase, strip_accents)
+        self.characters = characters_for(
+            self.analyzer, lowercase, strip_accents, every_script
+        )
         self.stop_words = Dictionary(stop_words).snapshot()
+
+    cdef Documents admit(self, Documents documents):
+        if documents.holds is not None and documents.holds is not self.takes:
+            documents = self.convert(documents)
+        if documents is None or (documents.holds is TOKENS and self.analyzer != WORD):
+            raise ValueError(
+                "Lists of tokens need analyzer='word'; pass strings instead."
+            )
+        return documents
 
     cdef double cost(self) noexcept:
         """Return roughly the nanoseconds that a byte of text takes."""
@@ -234,10 +260,13 @@ cdef class Tokenizer:
             return self.take_tokens(documents, row, work, sink)
         cdef Text text
         cdef Py_ssize_t size, n_words = 0
+        cdef uint64_t flags = 0
         cdef int problems = documents.strings.read(row, 1, &text)
         if problems or text.length <= 0:
             return problems
-        problems = self.characters.normalize(text, &work.text, &work.spare, &size)
+        problems = self.characters.normalize(
+            text, &work.text, &work.spare, &size, &flags
+        )
         if problems or size >= UINT32_MAX:
             return problems or NO_MEMORY
         if self.analyzer == CHAR:
@@ -247,36 +276,55 @@ cdef class Tokenizer:
             return NO_MEMORY
         if self.analyzer == CHAR_WB:
             return self.emit_within_words(work, n_words, sink)
+        if flags & (MARK | UNSPACED):
+            return self.emit_scripts(work, size, n_words, sink)
         cdef uint32_t* edges = <uint32_t*>work.edges.data
         n_words = drop_single_letters(work.text.data, edges, n_words)
         return self.emit_words(work, size, n_words, sink)
 
+    cdef int emit_scripts(
+        self, Workspace* work, Py_ssize_t size, Py_ssize_t n_runs, Sink sink
+    ) noexcept nogil:
+        """Emit the words of a text that has marks, or a script without spaces."""
+        # Each word but the last, which may be taken back, has two bytes of its own.
+        if 3 * size >= UINT32_MAX or make_room(&work.spare, 4 * size + 8):
+            return NO_MEMORY
+        cdef const uint32_t* runs = <uint32_t*>work.edges.data
+        cdef Py_ssize_t run, n_words = 0
+        for run in range(n_runs):
+            n_words += cut_word(
+                self.characters,
+                work.text.data,
+                runs[2 * run],
+                runs[2 * run + 1],
+                <uint32_t*>work.spare.data + 2 * n_words,
+            )
+        work.edges, work.spare = work.spare, work.edges
+        return self.emit_words(work, 2 * size + n_words, n_words, sink)
+
     cdef int take_tokens(
         self, Documents documents, Py_ssize_t row, Workspace* work, Sink sink
     ) noexcept nogil:
-        cdef Py_ssize_t first = documents.token_starts[row], word, at, size = 0
+        cdef Py_ssize_t first = documents.token_starts[row], word
         cdef Py_ssize_t n_words = documents.token_starts[row + 1] - first
-        cdef Text text
-        cdef char* end
-        if make_room(&work.edges, 8 * n_words):
+        if not n_words:
+            return 0
+        cdef const int64_t* starts = first + (
+            <int64_t*>(<PackedStrings>documents.strings).edges.data
+        )
+        cdef const char* text = (<PackedStrings>documents.strings).text.data + starts[0]
+        cdef Py_ssize_t size = starts[n_words] - starts[0]
+        if (
+            size + n_words >= UINT32_MAX
+            or make_room(&work.edges, 8 * n_words)
+            or make_room(&work.text, size + SLACK)
+        ):
             return NO_MEMORY
+        memcpy(work.text.data, text, size)
         cdef uint32_t* edges = <uint32_t*>work.edges.data
         for word in range(n_words):
-            documents.strings.read(first + word, 1, &text)
-            if make_room(&work.text, size + 4 * text.length + SLACK):
-                return NO_MEMORY
-            end = work.text.data + size
-            if text.width:
-                for at in range(text.length):
-                    end = put_utf8(end, code_point_at(&text, at))
-            else:
-                memcpy(end, text.data, text.length)
-                end += text.length
-            edges[2 * word] = size
-            size = end - work.text.data
-            edges[2 * word + 1] = size
-        if size + n_words >= UINT32_MAX:
-            return NO_MEMORY
+            edges[2 * word] = starts[word] - starts[0]
+            edges[2 * word + 1] = starts[word + 1] - starts[0]
         return self.emit_words(work, size + n_words, n_words, sink)
 
     cdef int emit_words(

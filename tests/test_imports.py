@@ -66,7 +66,7 @@ def test_show_config(capsys):
 LAYERS = [
     {"_warn", "_typing"},
     {"_kernels"},
-    {"_inputs", "_config"},
+    {"_inputs", "_config", "_threads"},
     {"_statistics"},
     {"_distributions"},
     {"_inspection", "_storage"},

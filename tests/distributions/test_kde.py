@@ -142,3 +142,18 @@ def test_batches_are_refused_by_the_name_of_the_option():
     assert not hasattr(model, "partial_fit")
     with pytest.raises(ValueError, match=r"distributions=.*kde"):
         NaiveBayes(distributions={"x": "kde"}).partial_fit(data, "y")
+
+
+def test_many_classes_and_columns_of_every_shape(rng):
+    shapes = [SHAPES[name] for name in SHAPES if name != "outlier"] * 2
+    X = np.array([[shape(rng, 60, k) for shape in shapes] for k in range(23)])
+    rows = X.transpose(0, 2, 1).reshape(-1, len(shapes))
+    model = NaiveBayes(numeric="kde").fit(rows, np.arange(len(rows)) // 60)
+    queries = np.column_stack([rng.permutation(column)[:300] for column in rows.T])
+    joint = sum(exact(X[:, j], queries[:, j]) for j in range(len(shapes)))
+    np.testing.assert_allclose(
+        model.predict_proba(queries), softmax(joint, 1), atol=1e-3
+    )
+    np.testing.assert_array_equal(
+        model.predict(queries), model.predict_joint_log_proba(queries).argmax(1)
+    )

@@ -17,23 +17,19 @@ from fastnb._typing import Array
 
 # A cubic stands for a log-density only where it is this close at each of the probes.
 TOLERANCE = 1e-4
-PROBES = (1 - np.cos(np.linspace(0, np.pi, 6))) / 2
+PROBES = -np.cos(np.linspace(0, np.pi, 6)) / 2
+POWERS = np.vander(PROBES, 4, increasing=True)
+FITTING = np.linalg.pinv(POWERS)
 # An interval is halved only if the rows it sends to the kernels exceed this share.
-WORTH_HALVING = 2e-5
-WORTH_A_FINER_GRID = 3e-3
-MOST_PIECES = 4096
+WORTH_HALVING = 3e-6
+MOST_PIECES = MOST_CELLS = 4096
 MOST_CUBICS = 1 << 15
-MOST_STEPS = 48
-# A cubic's coefficients on [0, 1], times these, are its coefficients on each half.
-HALVES = (
-    np.array(
-        [
-            [[8, 0, 0, 0], [0, 4, 0, 0], [0, 0, 2, 0], [0, 0, 0, 1]],
-            [[8, 0, 0, 0], [4, 4, 0, 0], [2, 4, 2, 0], [1, 3, 3, 1]],
-        ]
-    )
-    / 8.0
-)
+# A cubic's coefficients on [-0.5, 0.5], times these, are its coefficients on each half.
+HALVES = [
+    np.array([[64, 0, 0, 0], [16 * s, 32, 0, 0], [4, 16 * s, 16, 0], [s, 6, 12 * s, 8]])
+    / 64
+    for s in (-1, 1)
+]
 
 
 @dataclass
@@ -50,7 +46,7 @@ class Density:
 
 
 def curves_of(density: Density, n_threads: int | None, weight: float = 1.0) -> Any:
-    """Return the table that scores a column: cubics on knots and on a grid."""
+    """Return the table that scores a column: cubics, and a grid to find them."""
     mixtures = density.mixtures()
     order = density.centres.argsort()
     places = density.centres[order]
@@ -62,43 +58,54 @@ def curves_of(density: Density, n_threads: int | None, weight: float = 1.0) -> A
     with np.errstate(all="ignore"):  # what overflows is NaN, and so is not tabulated
         knots, cubics = _tabulate(density, mixtures, places, ranks, n_threads)
         shares = np.diff(np.interp(knots, places, ranks))
-        step, first, size = _plan_grid(knots, shares, MOST_CUBICS // mixtures.n_classes)
-        cells = _on_grid(knots, cubics, (first + np.arange(size)) * step, step)
-    return simd.Curves(mixtures, knots, cubics, cells, step, first, weight)
+        step, first, pieces = _grid(knots, shares)
+        # From each piece's own width to the grid's step, as the unit.
+        units = (step / np.diff(knots))[:, None, None] ** np.arange(4)[:, None]
+        cubics = cubics.transpose(0, 2, 1) * units
+        usable = (np.isfinite(cubics) & (units > 1e-290)).all(axis=1)
+        cubics[:, 0][~usable] = np.nan
+        if mixtures.n_classes > 4:
+            cubics = _packed(cubics, units, shares)
+    return simd.Curves(mixtures, knots, cubics, pieces, step, first, weight)
 
 
-def _plan_grid(knots: Array, shares: Array, most: int) -> tuple[float, float, int]:
-    """Return the step, first cell and size of the least grid that serves most rows.
+def _grid(knots: Array, shares: Array) -> tuple[float, float, Array]:
+    """Return the step and first cell of a grid that serves most rows, and its pieces.
 
-    ``shares`` are those of the rows between the knots.
+    ``shares`` are those of the rows between the knots. A cell with no one piece has -1.
     """
-    widths = np.diff(knots)
-    best, plan = -1.0, (1.0, 0.0, 0)
-    for step in np.unique(widths)[:MOST_STEPS][::-1]:
-        served = np.append(0, np.where(widths >= step, shares, 0).cumsum())
-        ends = knots.searchsorted(knots + most * step, "right") - 1
-        start = (served[ends] - served).argmax()
-        low, high = served[start], served[ends[start]]
-        if high - low > best + WORTH_A_FINER_GRID:
-            best = high - low
-            start, stop = served.searchsorted([low + 1e-5, high - 1e-5]) - [1, 0]
-            size = (knots[stop] - knots[start]) / step
-            plan = step, np.floor(knots[start] / step), int(np.clip(size + 1, 0, most))
-    return plan
+    widths, ranks, plans = np.diff(knots), shares.cumsum(), []
+    for tail in 1e-3, 1e-2, 0.1, 0.4:
+        start, stop = ranks.searchsorted(ranks[-1] * np.array([tail, 1 - tail]))
+        span = knots[stop + 1] - knots[start]
+        step = max(widths.min(), 2 ** np.ceil(np.log2(span / MOST_CELLS * 2)))
+        low = max(knots[0], knots[start] - step * MOST_CELLS / 4)
+        size = np.fmin((knots[-1] - low) / step, MOST_CELLS)
+        edges = (low // step + np.arange(size + 1)) * step
+        served = (widths >= step) & (edges[0] <= knots[:-1]) & (knots[1:] <= edges[-1])
+        plans.append((shares[served].sum(), step, low // step, edges))
+    _, step, first, edges = max(plans, key=lambda plan: plan[0])
+    pieces = knots.searchsorted(edges[:-1], "right")
+    inside = (pieces == knots.searchsorted(edges[1:])) & (pieces < len(knots))
+    return step, first, np.where(inside, pieces - 1, -1)
 
 
-def _on_grid(knots: Array, cubics: Array, lows: Array, step: float) -> Array:
-    """Return the cubics on [-0.5, 0.5] for even cells; NaN where one holds a knot."""
-    pieces = (knots.searchsorted(lows, "right") - 1).clip(0, len(cubics) - 1)
-    left, right = knots[pieces], knots[pieces + 1]
-    inside = (left <= lows) & (lows + step <= right)
-    ratio = np.where(inside, step / (right - left), np.nan)[:, None]
-    t = ((lows - left + step / 2) / (right - left))[:, None]
-    c0, c1, c2, c3 = np.moveaxis(cubics[pieces], -1, 0)
-    value = ((c3 * t + c2) * t + c1) * t + c0
-    slope = (3 * c3 * t + 2 * c2) * t + c1
-    powers = value, slope * ratio, (3 * c3 * t + c2) * ratio**2, c3 * ratio**3
-    return np.stack(powers, axis=-1)
+def _packed(cubics: Array, units: Array, shares: Array) -> Array:
+    """Return two coefficients in each float64, unless that would cost too many digits.
+
+    Scoring many classes is bound by reading the table, and this halves it. The leading
+    24 bits of c3 replace the last of c0, and the leading 32 of c2 the last of c1.
+    """
+    bits, kept = cubics.view(np.uint64), np.array([[24], [32]], np.uint64)
+    low = (bits[:, [3, 2]] + (1 << 63 - kept)) >> 64 - kept
+    pairs = (bits[:, :2] - low + (1 << kept - 1)) >> kept << kept | low
+    read = np.concatenate([pairs, (low << 64 - kept)[:, ::-1]], axis=1).view(float)
+    error = np.einsum("pck,c->pk", abs(read - cubics) / units, POWERS[-1])
+    close = error < TOLERANCE / 4
+    if shares @ (~close & ~np.isnan(cubics[:, 0])).mean(axis=1) > TOLERANCE:
+        return cubics
+    read[:, 0][~close] = np.nan
+    return read[:, :2]
 
 
 def _first_knots(places: Array, ranks: Array, bandwidth: float) -> Array:
@@ -126,7 +133,7 @@ def _tabulate(
     ranks: Array,
     n_threads: int | None,
 ) -> tuple[Array, Array]:
-    """Return knots, and each class's log-density between them as cubics on [0, 1].
+    """Return knots, and each class's log-density between them on [-0.5, 0.5].
 
     Intervals are halved until the cubics fit. Where too few rows fall to repay that, a
     class's cubic stays NaN, and scoring sums its kernels: the table only saves time.
@@ -167,11 +174,10 @@ def _fit_cubics(
     for label, centres in enumerate(np.split(density.centres, density.starts[1:-1])):
         trusted[:, label] |= centres.searchsorted(lows) == centres.searchsorted(highs)
     pieces, labels = np.nonzero(trusted & np.isnan(cubics[:, :, 0]))
-    points = lows[pieces, None] + (highs - lows)[pieces, None] * PROBES
+    points = lows[pieces, None] + (highs - lows)[pieces, None] * (PROBES + 0.5)
     exact = mixtures.log_density(labels[:, None], points, n_threads)
-    powers = np.vander(PROBES, 4, increasing=True)
-    fitted = np.einsum("ip,cp->ic", exact - exact[:, :1], np.linalg.pinv(powers))
+    fitted = np.einsum("ip,cp->ic", exact - exact[:, :1], FITTING)
     fitted[:, 0] += exact[:, 0]
-    error = abs(np.einsum("ic,pc->ip", fitted, powers) - exact)
+    error = abs(np.einsum("ic,pc->ip", fitted, POWERS) - exact)
     close = (error < TOLERANCE + 1e-14 * abs(exact).min(axis=1)[:, None]).all(axis=1)
     cubics[pieces[close], labels[close]] = fitted[close]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise, product
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,13 @@ from fastnb._distributions.gaussian import Gaussian
 from fastnb._distributions.numeric import CUTS, NumericEvidence, normal_below
 from fastnb._kernels import simd
 from fastnb._kernels.density import condense
+from fastnb._kernels.jobs import count_threads
 from fastnb._statistics.protocol import Grouping
+from fastnb._threads import own_threads, side_by_side
 from fastnb._typing import Array
+
+# Few columns are also cut by class, to make about this many steps for the threads.
+_STEPS = 32
 
 
 class KernelDensity(Gaussian):
@@ -29,82 +34,89 @@ class KernelDensity(Gaussian):
     def summarise(
         columns: Iterable[Array], grouping: Grouping, options: Options
     ) -> Iterable[Density]:
-        codes, n_classes, weights, _ = grouping
+        codes, n_classes, weights, n_threads = grouping
         codes = codes.astype(np.min_scalar_type(n_classes))  # which sorts by radix
         order = codes.argsort(kind="stable")
         if weights is not None:
             order = order[weights[order] > 0]
             weights = weights[order]
         starts = codes[order].searchsorted(np.arange(n_classes + 1, dtype=codes.dtype))
+        columns = list(columns)
+        n_parts = min(-(-_STEPS // len(columns)), count_threads(n_threads))
+        cuts = starts.searchsorted(np.linspace(0, len(order), n_parts + 1)[:-1])
+        parts = list(pairwise(np.unique([*cuts, n_classes])))
+
+        def fit(task: tuple[Array, tuple[int, int]]) -> Density:
+            values, (first, last) = task
+            rows = slice(starts[first], starts[last])
+            own = None if weights is None else weights[rows]
+            edges = starts[first : last + 1] - rows.start
+            return _fit_samples(values[order[rows]], own, edges, options)
+
+        n_tasks, n_values = len(columns) * len(parts), len(columns) * len(order)
+        tasks = product(columns, parts)
+        fits = side_by_side(fit, tasks, n_tasks, 10 * n_values, n_threads)
         for values in columns:
-            yield _fit_density(values.take(order), weights, starts, options)
+            density = _joined(list(islice(fits, len(parts))))
+            if not np.diff(density.starts).all():
+                ends = starts[[0, -1]]
+                pooled = _fit_samples(values[order], weights, ends, options)
+                density = _filled(density, pooled)
+            yield density
 
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
         weights = np.ones(len(self.columns)) if self.weights is None else self.weights
-        pairs = zip(self.details, weights, strict=True)
-        return [simd.CurvesTerm([curves_of(own, n_threads, w) for own, w in pairs])]
+
+        def tabulate(j: int) -> Any:
+            return curves_of(self.details[j], own_threads(n_threads), weights[j])
+
+        # With few classes the time goes to Python, which threads cannot share.
+        n_values = 100 * len(self.details[0].centres)
+        columns = range(len(weights))
+        curves = side_by_side(tabulate, columns, len(columns), n_values, n_threads)
+        return [simd.CurvesTerm(curves)]
 
     def evidence(self) -> Evidence:
         mean, variance = self.mean_and_variance()
         return DensityEvidence(self.names, mean.T, variance.T, self.times, self.details)
 
 
-def _fit_density(
+def _fit_samples(
     values: Array, weights: Array | None, starts: Array, options: Options
 ) -> Density:
-    """Condense a column whose rows are grouped by class. NaN is skipped."""
-    fits = [
-        _fit_sample(values[a:b], None if weights is None else weights[a:b], options)
-        for a, b in pairwise(starts)
-    ]
-    pooled = _fit_sample(values, weights, options) if None in fits else None
-    centres, shares, bandwidths = zip(*(fit or pooled for fit in fits), strict=True)
+    """Condense values that are grouped by class, and may be sorted in place."""
+    weights = None if weights is None else weights.copy()
+    for rows in map(slice, starts[:-1].tolist(), starts[1:].tolist()):
+        if weights is None:
+            values[rows].sort()
+        else:
+            order = values[rows].argsort()
+            values[rows], weights[rows] = values[rows][order], weights[rows][order]
+    rule, adjust = options.bandwidth, options.adjust
+    return Density(*condense(values, weights, starts, rule, adjust))
+
+
+def _joined(parts: list[Density]) -> Density:
+    """Return the classes of several densities, end to end."""
     return Density(
-        np.concatenate(centres),
-        np.concatenate(shares),
-        np.cumsum([0, *map(len, centres)]),
-        np.array(bandwidths),
+        np.concatenate([part.centres for part in parts]),
+        np.concatenate([part.shares for part in parts]),
+        np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum(),
+        np.concatenate([part.bandwidths for part in parts]),
     )
 
 
-def _fit_sample(values: Array, weights: Array | None, options: Options) -> Any:
-    """Return centres, shares and the bandwidth; None if every value is missing."""
-    if weights is None:
-        values = np.sort(values)
-    else:
-        order = values.argsort()
-        values, weights = values[order], weights[order]
-    values = values.astype(np.float64, copy=False)
-    values = values[: values.searchsorted(np.nan)]
-    if not len(values):
-        return None
-    if weights is not None:
-        # A weight counts as that many rows, but small ones are scaled to a mean of 1.
-        weights = weights[: len(values)] / min(weights[: len(values)].mean(), 1.0)
-    rule, adjust = options.bandwidth, options.adjust
-    width = _bandwidth(values, weights, rule) if isinstance(rule, str) else rule
-    width = min(max(float(width) * adjust, 1e-300), 1e300)  # its inverse is finite too
-    return *condense(values, weights, width), width
-
-
-def _bandwidth(values: Array, weights: Array | None, rule: str) -> float:
-    """Apply Silverman's rule of thumb ("nrd0") or Scott's to sorted values."""
-    n = len(values) if weights is None else weights.sum()
-    spread = 0.0
-    if (span := values[-1] - values[0]) > 0:
-        squares = values - np.average(values, weights=weights)
-        squares /= span
-        squares *= squares
-        spread = span * np.sqrt(np.average(squares, weights=weights) * n / (n - 1))
-    if rule == "nrd0":
-        ranks = np.array([0.25, 0.75]) * (n - 1)
-        around = ranks.astype(np.float64) // 1 + [[0], [1]]
-        if weights is not None:
-            around = weights.cumsum().searchsorted(around, "right")
-        below, above = values.take(around.astype(np.intp), mode="clip")
-        low, high = below + ranks % 1 * (above - below)
-        spread = min(spread, (high - low) / 1.34) or spread
-    return (0.9 if rule == "nrd0" else 1) * (spread or abs(values[0]) or 1) * n**-0.2
+def _filled(density: Density, pooled: Density) -> Density:
+    """Give the classes that have no values the density of all classes together."""
+    centres, shares, widths = density.centres, density.shares, density.bandwidths
+    return _joined(
+        [
+            Density(centres[a:b], shares[a:b], np.array([0, b - a]), widths[k : k + 1])
+            if b > a
+            else pooled
+            for k, (a, b) in enumerate(pairwise(density.starts))
+        ]
+    )
 
 
 class DensityEvidence(NumericEvidence):

@@ -128,7 +128,7 @@ class Curves:
         mixtures: Mixtures,
         knots: _Array,
         cubics: _Array,
-        cells: _Array,
+        pieces: _Array,
         step: float,
         first: float,
         weight: float,

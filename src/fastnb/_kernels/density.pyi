@@ -2,8 +2,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 def condense(
-    values: ArrayLike, weights: ArrayLike | None, bandwidth: float
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+    values: ArrayLike,
+    weights: ArrayLike | None,
+    starts: ArrayLike,
+    rule: str | float,
+    adjust: float,
+) -> tuple[
+    NDArray[np.float64], NDArray[np.float64], NDArray[np.intp], NDArray[np.float64]
+]: ...
 
 class Mixtures:
     def __init__(

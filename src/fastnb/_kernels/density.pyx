@@ -1,7 +1,8 @@
 """Gaussian kernel densities: condensing a sample, and the log-density that results."""
 
+cimport cython
 cimport numpy as cnp
-from libc.math cimport M_PI, copysign, exp, log, sqrt
+from libc.math cimport M_PI, copysign, exp, fabs, floor, isnan, log, pow, sqrt
 
 from fastnb._kernels.jobs cimport Job
 
@@ -24,25 +25,88 @@ cdef cnp.ndarray flat(values, dtype):
     return np.require(np.ravel(values), dtype, ["C", "A"])
 
 
+cdef inline double* data_of(cnp.ndarray array) noexcept:
+    return <double*>cnp.PyArray_DATA(array)
+
+
+@cython.final
 cdef class Sample:
-    """Sorted values, with or without weights."""
+    """Sorted values, with or without weights, and the kernels that replace them."""
 
     cdef const double* values
-    cdef const double* weights
+    cdef double* weights
     # The weight before each value, and of all.
-    cdef const double* before
+    cdef double* before
     cdef Py_ssize_t size
+    cdef double* centres
+    cdef double* shares
+    cdef Py_ssize_t n_kernels
 
-    cdef double mass(self, Py_ssize_t start, Py_ssize_t stop) noexcept:
+    cdef void prepare(self) noexcept nogil:
+        """Leave out NaN, which sorts last, and add up the weights."""
+        cdef Py_ssize_t at
+        cdef double total = 0
+        while self.size and isnan(self.values[self.size - 1]):
+            self.size -= 1
+        if self.weights:
+            for at in range(self.size):
+                total += self.weights[at]
+            # A weight counts as that many rows, but small ones get a mean of 1.
+            for at in range(self.size):
+                self.weights[at] /= min(total / self.size, 1.0)
+                self.before[at + 1] = self.before[at] + self.weights[at]
+
+    cdef inline double weight(self, Py_ssize_t at) noexcept nogil:
+        return self.weights[at] if self.weights else 1.0
+
+    cdef double deviation(self) noexcept nogil:
+        """Return the standard deviation, in two passes that cannot overflow."""
+        cdef double origin = self.values[self.size // 2], n = self.mass(0, self.size)
+        cdef double span = self.values[self.size - 1] - self.values[0]
+        cdef double offset, mean = 0, squares = 0
+        cdef Py_ssize_t at
+        if not span > 0:
+            return 0
+        for at in range(self.size):
+            mean += self.weight(at) * (self.values[at] - origin)
+        mean /= n
+        for at in range(self.size):
+            offset = (self.values[at] - origin - mean) / span
+            squares += self.weight(at) * offset * offset
+        return span * sqrt(squares / (n - 1))
+
+    cdef double ranked(self, double rank) noexcept nogil:
+        """Return the value of this whole rank, were rows repeated by their weights."""
+        if self.weights:
+            rank = count_up_to(self.before + 1, self.size, rank)
+        return self.values[<Py_ssize_t>min(rank, self.size - 1.0)]
+
+    cdef double quantile(self, double share) noexcept nogil:
+        cdef double rank = share * (self.mass(0, self.size) - 1), whole = floor(rank)
+        cdef double below = self.ranked(whole)
+        return below + (rank - whole) * (self.ranked(whole + 1) - below)
+
+    cdef double bandwidth(self, bint silverman) noexcept nogil:
+        """Apply Silverman's rule of thumb, or else Scott's."""
+        cdef double spread = self.deviation(), quartiles
+        if silverman:
+            quartiles = self.quantile(0.75) - self.quantile(0.25)
+            spread = min(spread, quartiles / 1.34) or spread
+        spread = spread or fabs(self.values[0]) or 1
+        return (0.9 if silverman else 1) * spread * pow(self.mass(0, self.size), -0.2)
+
+    cdef double mass(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         return self.before[stop] - self.before[start] if self.weights else stop - start
 
-    cdef double mass_between(self, double low, double high) noexcept:
+    cdef double mass_between(self, double low, double high) noexcept nogil:
         return self.mass(
             count_up_to(self.values, self.size, low),
             count_up_to(self.values, self.size, high),
         )
 
-    cdef Py_ssize_t end_group(self, Py_ssize_t start, double width, double shell):
+    cdef Py_ssize_t end_group(
+        self, Py_ssize_t start, double width, double shell
+    ) noexcept nogil:
         """Return the end of the widest group of values that two kernels can replace.
 
         Two kernels match a group's density nearby, but not many bandwidths away. So a
@@ -66,59 +130,94 @@ cdef class Sample:
             stop -= 1
             width /= 4
 
-    cdef list summarise(self, Py_ssize_t start, Py_ssize_t stop):
-        """Return one or two (centre, weight) with the group's first three moments."""
+    cdef void add_kernel(self, double centre, double mass) noexcept nogil:
+        """Keep the kernels sorted, which rounding could otherwise undo."""
+        cdef Py_ssize_t at = self.n_kernels
+        while at and self.centres[at - 1] > centre:
+            self.centres[at] = self.centres[at - 1]
+            self.shares[at] = self.shares[at - 1]
+            at -= 1
+        self.centres[at], self.shares[at] = centre, mass / self.mass(0, self.size)
+        self.n_kernels += 1
+
+    cdef void summarise(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        """Add one or two kernels with the group's first three moments."""
         cdef double origin = self.values[(start + stop) // 2]
         cdef double unit = self.values[stop - 1] - self.values[start] or 1.0
         cdef double offset, weight, mass = 0, mean = 0, second = 0, third = 0
         cdef Py_ssize_t at
         for at in range(start, stop):
             offset = (self.values[at] - origin) / unit
-            weight = self.weights[at] if self.weights else 1.0
+            weight = self.weight(at)
             mass += weight
             mean += weight * offset
             second += weight * offset * offset
             third += weight * offset * offset * offset
         mean /= mass
         cdef double variance = second / mass - mean * mean
-        if not variance > 1e-12:
-            return [(origin + unit * mean, mass)]
+        if stop - start < 2 or not variance > 1e-12:
+            self.add_kernel(origin + unit * mean, mass)
+            return
         # Two-point Gaussian quadrature: the far node lies on the side of the skew.
         third = third / mass - mean * (3 * variance + mean * mean)
         cdef double skew = third / variance
         cdef double far = (skew + copysign(sqrt(skew * skew + 4 * variance), skew)) / 2
         cdef double near = -variance / far
-        return [
-            (origin + unit * (mean + near), mass * far / (far - near)),
-            (origin + unit * (mean + far), mass * near / (near - far)),
-        ]
+        self.add_kernel(origin + unit * (mean + near), mass * far / (far - near))
+        self.add_kernel(origin + unit * (mean + far), mass * near / (near - far))
+
+    cdef void condense(self, double bandwidth) noexcept nogil:
+        cdef double span = self.values[self.size - 1] - self.values[0]
+        cdef double width = min(WIDEST * bandwidth, span / FEWEST_GROUPS)
+        cdef Py_ssize_t stop, start = 0
+        while start < self.size:
+            stop = self.end_group(start, width, SHELL * bandwidth)
+            self.summarise(start, stop)
+            start = stop
 
 
-def condense(values, weights, double bandwidth):
-    """Return sorted centres, and shares that sum to 1, with the same kernel density.
+def condense(values, weights, starts, rule, double adjust):
+    """Return kernels with the same density as the values of each class.
 
-    ``values`` are sorted and finite; ``weights`` are positive, or None.
+    Class ``k`` has the sorted ``values`` from ``starts[k]`` to the next, and kernels
+    likewise: the result is their centres, shares and starts, and a bandwidth a class.
+    ``weights`` are positive, or None. ``rule`` is "nrd0", "scott" or a bandwidth.
     """
+    values, starts = flat(values, np.float64), flat(starts, np.intp).copy()
+    cdef Py_ssize_t k, n_values = len(values), n_classes = len(starts) - 1
+    if (np.diff(starts, prepend=0, append=n_values) < 0).any():
+        raise ValueError("The classes must start in order, within the values.")
     cdef Sample sample = Sample()
-    values = flat(values, np.float64)
-    sample.values, sample.size = <double*>cnp.PyArray_DATA(values), len(values)
+    cdef double* all_weights = NULL
     if weights is not None:
-        weights = flat(np.broadcast_to(weights, len(values)), np.float64)
-        before = np.concatenate([[0.0], weights.cumsum()])
-        sample.weights = <double*>cnp.PyArray_DATA(weights)
-        sample.before = <double*>cnp.PyArray_DATA(before)
-    cdef double width = min(
-        WIDEST * bandwidth, (values[sample.size - 1] - values[0]) / FEWEST_GROUPS
-    )
-    cdef Py_ssize_t stop, start = 0
-    cdef list nodes = []
-    while start < sample.size:
-        stop = sample.end_group(start, width, SHELL * bandwidth)
-        nodes += sample.summarise(start, stop)
-        start = stop
-    nodes.sort()
-    centres, masses = np.array(nodes).T.copy()
-    return centres, masses / masses.sum()
+        weights = np.array(np.broadcast_to(weights, n_values), np.float64)
+        before = np.zeros(n_values + 1)
+        all_weights, sample.before = data_of(weights), data_of(before)
+    centres, shares = np.empty(n_values), np.empty(n_values)
+    bandwidths = np.ones(n_classes)
+    sample.centres, sample.shares = data_of(centres), data_of(shares)
+    cdef const double* all_values = data_of(values)
+    cdef double* widths = data_of(bandwidths)
+    cdef Py_ssize_t* edges = <Py_ssize_t*>cnp.PyArray_DATA(starts)
+    cdef double width = 0 if isinstance(rule, str) else rule
+    cdef bint by_rule = isinstance(rule, str), silverman = rule == "nrd0"
+    cdef Py_ssize_t done = 0
+    with nogil:
+        for k in range(n_classes):
+            sample.values, sample.size = all_values + edges[k], edges[k + 1] - edges[k]
+            sample.weights = all_weights + edges[k] if all_weights else NULL
+            sample.prepare()
+            edges[k], sample.n_kernels = done, 0
+            if sample.size:
+                width = sample.bandwidth(silverman) if by_rule else width
+                # So that its inverse is finite too.
+                widths[k] = min(max(width * adjust, 1e-300), 1e300)
+                sample.condense(widths[k])
+            sample.centres += sample.n_kernels
+            sample.shares += sample.n_kernels
+            done += sample.n_kernels
+        edges[n_classes] = done
+    return centres[:done].copy(), shares[:done].copy(), starts, bandwidths
 
 
 cdef class Mixtures:

@@ -18,6 +18,7 @@ from libc.stdint cimport (
     uint32_t,
     uint64_t,
 )
+from libc.stdlib cimport free, realloc
 from libc.string cimport memchr, memcpy, memset
 
 from fastnb._kernels.density cimport Mixtures, count_up_to
@@ -29,6 +30,7 @@ from fastnb._kernels.rows cimport (
     MISSING,
     MOST_REGIONS,
     NEGATIVE,
+    NO_MEMORY,
     OUT_OF_RANGE,
     OVERFLOW,
     SPAN_ROWS,
@@ -64,6 +66,7 @@ include "read/selection.pxi"
 include "read/levels.pxi"
 
 include "fit/accumulator.pxi"
+include "fit/mailing.pxi"
 include "fit/sums.pxi"
 include "fit/scattered_sums.pxi"
 include "fit/moments.pxi"

@@ -2,20 +2,32 @@
 #
 # Rows are shared among partials, each a copy of the statistics, which are then combined
 # in order. Their number depends only on the data's shape, so any number of threads
-# gives the same bits. Threads split a partial into slices, by column if dense and by
-# class if sparse. Slices write to different cells, so their number changes no sum.
+# gives the same bits. Threads split a partial into slices: by groups of classes and, if
+# it is dense, by strips of columns. Slices write to different cells, so their number
+# changes no sum. Sparse rows of few classes are split by column in mailing.pxi.
 
 cdef enum:
     MOST_PARTIALS = 64
     PARTIAL_BYTES = 32 << 20  # for all partials beyond the first
     VALUES_PER_WAVE = 1 << 26  # bounds how long Ctrl-C waits
-    CHOSEN_ROWS = 512  # sparse rows that a slice picks out at once
+    CHOSEN_ROWS = 512  # rows that a slice picks out at once
     ROWS_AHEAD = 4
+    # How many times more work it is to add dense rows one by one, where that is slow,
+    # and to mail sparse ones. The latter also needs this many nanoseconds of work.
+    LONE_ROW_COST = 4
+    MAILING_COST = 4
+    WORTH_MAILING = 200_000
 
 
 cdef struct Partial:
     double* cells  # a block of class_cells for each class
     double* totals  # each class's weight so far
+
+
+cdef inline void prefetch_cells(const double* cells, Entries entries) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(entries.count):
+        prefetch(cells + entries.columns[i])
 
 
 cdef class Accumulator(Job):
@@ -26,12 +38,14 @@ cdef class Accumulator(Job):
     cdef const double* weights
     cdef Py_ssize_t n_rows, n_classes, class_cells
     cdef Py_ssize_t n_partials, n_slices, slab_rows, window_rows, window_columns
+    cdef Py_ssize_t n_groups, n_strips  # a slice is one of each
     cdef Py_ssize_t n_shares  # a task is one share of the slices, over slab_rows rows
     cdef Py_ssize_t own_scratch
     cdef double* first_partial
     cdef double* other_partials
     cdef double* totals
     cdef bint combining, fractions
+    cdef bint rows_in_lanes  # whether add_window is slow for a lone row
 
     cdef int prepare(self, Rows rows, codes, Py_ssize_t n_classes, weights) except -1:
         """With no ``codes`` there is one class, and any weight above 0 counts as 1."""
@@ -91,7 +105,8 @@ cdef class Accumulator(Job):
             + self.n_rows
         )
         self.class_cells = round_up(class_cells, MOST_LANES)
-        self.plan(count_threads(n_threads) if nanoseconds > 50_000 else 1)
+        cdef int threads = count_threads(n_threads) if nanoseconds > 50_000 else 1
+        self.plan(threads)
         cdef Py_ssize_t size = self.n_classes * self.class_cells
         cdef cnp.ndarray first = aligned_zeros(size)
         cdef cnp.ndarray others = aligned_zeros(size * (self.n_partials - 1))
@@ -101,19 +116,28 @@ cdef class Accumulator(Job):
         self.first_partial, self.other_partials = doubles(first), doubles(others)
         self.totals = doubles(totals)
 
-        cdef int problems = self.run(
-            ceil_divide(self.n_rows, self.slab_rows) * self.n_shares,
-            nanoseconds,
-            self.own_scratch + self.rows.scratch_for(&self.how),
-            n_threads,
-            self.n_partials * self.n_shares,
-        )
+        cdef int problems
+        if (
+            self.rows.sparse
+            and nanoseconds > WORTH_MAILING
+            and threads >= MAILING_COST * self.n_partials * self.n_slices
+        ):
+            self.n_groups = self.n_slices = 1
+            problems = Mailing(self).deliver(nanoseconds, n_threads)
+        else:
+            problems = self.run(
+                ceil_divide(self.n_rows, self.slab_rows) * self.n_shares,
+                nanoseconds,
+                self.own_scratch + self.rows.scratch_for(&self.how),
+                n_threads,
+                self.n_partials * self.n_shares,
+            )
         if problems or self.fractions:
             report(problems or FRACTION)
         self.combining = True
         self.run(
             min(self.n_classes, MOST_PARTIALS),
-            0.3 * size * (self.n_partials - 1),
+            0.3 * size * (self.n_partials - 0.75),
             0,
             n_threads,
         )
@@ -135,30 +159,45 @@ cdef class Accumulator(Job):
             1 + PARTIAL_BYTES // (8 * size + 1),
             (n_values + 4 * self.n_rows) // repaying,
         )
+        if rows.sparse and n_values > 3 * size + 65536 and 8 * size <= HUGE_TABLE_BYTES:
+            most = max(most, 2)  # reading rows in order is far quicker than by group
         self.n_partials = 1
         while 2 * self.n_partials <= most:
             self.n_partials *= 2
 
-        cdef Py_ssize_t wanted = ceil_divide(threads, self.n_partials), columns
+        cdef Py_ssize_t busy = ceil_divide(threads, self.n_partials), wanted = busy
         if n_values > 2 * size * self.n_partials:  # cells recur: keep them cached
             wanted *= max(1, 8 * size // (SLICE_BYTES * wanted))
         if rows.sparse:
-            # Each slice scans every class code, which pays only if rows are long.
-            self.n_slices = min(
-                wanted, self.n_classes, 1 + n_values // (4 * self.n_rows + 1)
-            )
+            wanted = wanted if 8 * size > HUGE_TABLE_BYTES else busy
+            # Each group scans every class code, which pays only if rows are long.
+            if busy <= LONE_ROW_COST:
+                wanted = min(wanted, 1 + n_values // (4 * self.n_rows + 1))
+            self.n_groups, self.n_strips = min(wanted, self.n_classes), 1
         else:
-            columns = round_up(ceil_divide(rows.n_columns, wanted), MOST_LANES)
-            columns = min(max(columns, 64), 512)
-            if rows.column_major:
-                columns = 32
-            self.window_columns = max(1, min(columns, rows.n_columns))
-            self.window_rows = TILE_CELLS // round_up(self.window_columns, 16)
-            self.window_rows -= self.window_rows % MOST_LANES
-            self.n_slices = max(1, ceil_divide(rows.n_columns, self.window_columns))
+            self.plan_dense(wanted, busy)
+        self.n_slices = self.n_groups * self.n_strips
         self.n_shares = min(self.n_slices, 8 * threads)
         cdef Py_ssize_t n_waves = 1 + n_values // VALUES_PER_WAVE
         self.slab_rows = max(1, ceil_divide(self.n_rows, self.n_partials * n_waves))
+
+    cdef void plan_dense(self, Py_ssize_t wanted, Py_ssize_t busy) noexcept:
+        """Make about ``wanted`` strips, and groups too if that is under ``busy``."""
+        cdef Rows rows = self.rows
+        cdef Py_ssize_t columns = ceil_divide(rows.n_columns, wanted)
+        if rows.column_major:
+            columns = min(ceil_divide(rows.n_columns, busy), 32)
+        else:
+            columns = min(max(columns, 64), 512)
+        self.window_columns = max(1, min(round_up(columns, MOST_LANES), rows.n_columns))
+        self.window_rows = TILE_CELLS // round_up(self.window_columns, 16)
+        self.window_rows -= self.window_rows % MOST_LANES
+        self.n_strips = max(1, ceil_divide(rows.n_columns, self.window_columns))
+        self.n_groups = min(ceil_divide(busy, self.n_strips), self.n_classes)
+        if rows.column_major or self.rows_in_lanes or self.window_columns < 32:
+            self.n_groups = self.n_groups if self.n_groups > LONE_ROW_COST else 1
+        elif self.n_groups == 2:  # the CPU would fetch the other group's rows too
+            self.n_groups = 1
 
     cdef inline Py_ssize_t totals_stride(self) noexcept nogil:
         return round_up(self.n_classes, 2 * MOST_LANES)
@@ -178,6 +217,9 @@ cdef class Accumulator(Job):
     cdef inline Py_ssize_t class_of(self, Py_ssize_t row) noexcept nogil:
         return self.codes[row] if self.codes else 0
 
+    cdef inline double* cells_of(self, Partial partial, Py_ssize_t row) noexcept nogil:
+        return partial.cells + self.class_of(row) * self.class_cells
+
     cdef inline double weight_of(self, Py_ssize_t row) noexcept nogil:
         if not self.weights:
             return 1
@@ -190,6 +232,7 @@ cdef class Accumulator(Job):
         cdef Py_ssize_t slab = task // self.n_shares, share = task % self.n_shares
         cdef Py_ssize_t start = slab * self.slab_rows, index = slab % self.n_partials
         cdef Py_ssize_t stop = min(start + self.slab_rows, self.n_rows), slice
+        cdef Partial partial
         cdef int problems = 0
         if self.codes and not all_below[int32_t](
             self.codes + start, stop - start, self.n_classes
@@ -199,14 +242,13 @@ cdef class Accumulator(Job):
             share * self.n_slices // self.n_shares,
             (share + 1) * self.n_slices // self.n_shares,
         ):
-            if self.rows.sparse:
-                problems = self.add_sparse(
-                    start, stop, slice, self.partial(index, slice), scratch
-                )
+            partial = self.partial(index, slice)
+            if self.n_groups > 1:
+                problems = self.add_group(start, stop, slice, partial, scratch)
+            elif self.rows.sparse:
+                problems = self.add_spans(start, stop, partial, scratch)
             else:
-                problems = self.add_dense(
-                    start, stop, slice, self.partial(index, slice), scratch
-                )
+                problems = self.add_dense(start, stop, slice, partial, scratch)
             if problems:
                 break
         return problems
@@ -252,7 +294,7 @@ cdef class Accumulator(Job):
             problems = self.fatal(self.add_window(window, ahead, partial, scratch))
         return problems
 
-    cdef int add_sparse(
+    cdef int add_group(
         self,
         Py_ssize_t row,
         Py_ssize_t stop,
@@ -261,13 +303,15 @@ cdef class Accumulator(Job):
         char* scratch,
     ) noexcept nogil:
         """Add the rows whose classes belong to the slice."""
-        cdef size_t low = ceil_divide(slice * self.n_classes, self.n_slices)
-        cdef size_t high = ceil_divide((slice + 1) * self.n_classes, self.n_slices)
+        cdef Py_ssize_t group = slice // self.n_strips, strip = slice % self.n_strips
+        cdef size_t low = ceil_divide(group * self.n_classes, self.n_groups)
+        cdef size_t high = ceil_divide((group + 1) * self.n_classes, self.n_groups)
         cdef Py_ssize_t chosen[CHOSEN_ROWS]
-        cdef Py_ssize_t i, count
+        cdef Py_ssize_t i, count, later
+        cdef Window window
+        cdef Regions regions
+        cdef Ahead ahead
         cdef int problems = 0
-        if self.n_slices == 1:
-            return self.add_spans(row, stop, partial, scratch)
         while row < stop and not problems:
             count = 0
             while row < stop and count < CHOSEN_ROWS:  # with no branch to mispredict
@@ -275,29 +319,51 @@ cdef class Accumulator(Job):
                 count += <size_t>self.class_of(row) - low < high - low
                 row += 1
             for i in range(count):
-                if i + ROWS_AHEAD < count:
-                    self.rows.prefetch_row(chosen[i + ROWS_AHEAD])
-                problems |= self.add_spans(chosen[i], chosen[i] + 1, partial, scratch)
+                later = chosen[min(i + ROWS_AHEAD, count - 1)]
+                if self.rows.sparse:
+                    self.rows.prefetch_row(later)
+                    problems |= self.add_spans(
+                        chosen[i], chosen[i] + 1, partial, scratch
+                    )
+                else:
+                    ahead = look_ahead(
+                        self.rows, self.window_at(later, later + 1, strip), 1, &regions
+                    )
+                    window = self.window_at(chosen[i], chosen[i] + 1, strip)
+                    problems |= self.add_window(window, ahead, partial, scratch)
+            problems = self.fatal(problems)
         return problems
 
     cdef int add_spans(
         self, Py_ssize_t row, Py_ssize_t stop, Partial partial, char* scratch
     ) noexcept nogil:
         cdef Span span
-        cdef Py_ssize_t i, code
+        cdef Entries entries
+        cdef Py_ssize_t i
+        cdef const int32_t* later
+        cdef bint is_large = 8 * self.n_classes * self.class_cells > SLICE_BYTES
         cdef double weight
-        cdef double* cells
         cdef int problems = 0
         while row < stop and not problems:
             problems = self.rows.read_span(row, stop, &self.how, &span, scratch)
             if problems:
                 break
+            later = self.rows.columns_ahead(row) if span.n_rows > 1 else NULL
             for i in range(span.n_rows):
-                code, weight = self.class_of(row + i), self.weight_of(row + i)
+                entries, weight = row_of(&span, i), self.weight_of(row + i)
+                if later:  # misses among the cells stall the CPU's own prefetcher
+                    prefetch_range(later + 2 * SPAN_ENTRIES, entries.count * 4)
+                    prefetch_range(entries.values + SPAN_ENTRIES, entries.count * 8)
+                    later += entries.count
+                if is_large and i + 1 < span.n_rows:
+                    prefetch_cells(
+                        self.cells_of(partial, row + i + 1), row_of(&span, i + 1)
+                    )
                 if weight > 0:
-                    partial.totals[code] += weight
-                    cells = partial.cells + code * self.class_cells
-                    problems |= self.add_entries(row_of(&span, i), weight, cells)
+                    partial.totals[self.class_of(row + i)] += weight
+                    problems |= self.add_entries(
+                        entries, weight, self.cells_of(partial, row + i)
+                    )
             problems = self.fatal(problems)
             row += span.n_rows
         return problems
@@ -310,7 +376,7 @@ cdef class Accumulator(Job):
         for code in range(
             task * self.n_classes // n_tasks, (task + 1) * self.n_classes // n_tasks
         ):
-            slice = code * self.n_slices // self.n_classes if self.rows.sparse else 0
+            slice = code * self.n_groups // self.n_classes * self.n_strips
             cells = self.first_partial + code * self.class_cells
             self.totals[code] = self.partial(0, slice).totals[code]
             self.settle(cells, self.totals[code])

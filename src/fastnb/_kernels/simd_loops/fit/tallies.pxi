@@ -70,6 +70,7 @@ def tally_levels(
     job.levels = levels_of(starts, checks, tops)
     job.how = reading(rows, checks & (MISSING | INFINITE), NAN)
     job.how.unique = True
+    job.rows_in_lanes = True
     job.own_scratch = TILE_CELLS * (sizeof(int32_t) + sizeof(double))
     totals, cells = job.accumulate(job.levels.blank, 3 if rows.sparse else 1, n_threads)
     return totals, cells[:, :job.levels.blank]

@@ -1,155 +1,134 @@
 # The kernel-density term: each class's log-density as a piecewise cubic.
 #
-# Nearly all values fall on an even grid, so arithmetic alone finds their cubics. The
-# others use a binary search of uneven knots or, failing that, the exact kernel sum.
+# An even grid of cells says which piece nearly every value falls in. The other values
+# use a binary search of the knots and, for a class with no cubic, the exact kernel sum.
 
 cdef enum:
-    # A grid has a line of coefficients for each cell, and three more: zeros for a
-    # missing value, and NaN for values below the grid and above it.
-    BLANK_LINE = -1
-    EXTRA_LINES = 3
+    SUMMED_VECTORS = 4
+    # Columns are scored this many at a time, so that their tables stay in the cache.
+    COLUMNS_AT_ONCE = 4
+
+
+cdef struct Place:
+    # A piece's coefficients, and a position measured in cells: in the grid, that of the
+    # piece's middle; for a value, its own from that middle.
+    const double* line
+    double position
 
 
 cdef struct Grid:
-    # Line i is centred where x * scale - shift is i; its cubics take the offset from i.
     double scale
     double shift
-    double last_line
-    const double* lines
-
-
-cdef inline Py_ssize_t vector_classes(Py_ssize_t n_classes) noexcept nogil:
-    """Round to whole vectors; a rest of half a vector or less is scored apart."""
-    return (n_classes + (LANES - 1) // 2) // LANES * LANES
-
-
-cdef inline Py_ssize_t line_classes(Py_ssize_t n_classes) noexcept nogil:
-    return max(vector_classes(n_classes), round_up(n_classes, min(<int>LANES, 2)))
+    double last_cell
+    # Cell 0 is for NaN, and the next and the last for all values beyond the grid.
+    const Place* cells
+    double weight
+    bint packed
 
 
 @cython.final
 cdef class Curves:
-    """One column's cubics. ``cubics`` and ``cells`` have shape (pieces, classes, 4).
+    """One column's cubics, whose sum is multiplied by ``weight``.
 
-    ``cubics`` lie between the ``knots``, on [0, 1]. ``cells`` are ``step`` wide from
-    ``first * step`` on, on [-0.5, 0.5]. Where a cubic is NaN, a slower method is used.
-    The log-density is multiplied by ``weight``.
+    ``cubics`` has the shape (pieces, 4, classes), or (pieces, 2, classes) if packed.
+    Each takes the distance from its piece's middle, in ``step``s. Where one is NaN, the
+    kernels are summed. ``pieces`` has the piece of each cell from ``first * step`` on,
+    or -1 to search for it.
     """
 
     cdef Mixtures mixtures
-    cdef cnp.ndarray knots, cubics, table
+    cdef cnp.ndarray knots, missing, table, cells
+    cdef Py_ssize_t n_pieces, line_size
     cdef Grid grid
-    cdef double weight
 
     def __cinit__(
-        self,
-        Mixtures mixtures not None,
-        knots,
-        cubics,
-        cells,
-        step,
-        double first,
-        double weight,
+        self, Mixtures mixtures not None, knots, cubics, pieces, step, first, weight
     ):
-        cdef Py_ssize_t size, n_classes = mixtures.n_classes
-        cdef Py_ssize_t code = 0, width = line_classes(n_classes)
-        self.mixtures, self.weight = mixtures, weight
-        self.knots = checked_vector(knots, cnp.NPY_FLOAT64, len(cubics) + 1)
-        self.cubics = checked_vector(
-            np.ravel(cubics), cnp.NPY_FLOAT64, len(cubics) * n_classes * 4
-        )
-        padded = np.zeros((len(cells) + EXTRA_LINES, width, 4))
-        padded[2:len(cells) + 2, :n_classes] = cells * weight
-        padded[~np.isfinite(padded).all(axis=(1, 2))] = NAN
-        padded[1] = padded[len(cells) + 2] = NAN
-        # A line has, for each group of classes and each power, the coefficients.
-        self.table = aligned_zeros(padded.size).reshape(len(padded), 4 * width)
-        while code < width:
-            size = min(<Py_ssize_t>LANES, width - code)
-            group = padded[:, code:code + size].transpose(0, 2, 1)
-            self.table[:, 4 * code:4 * (code + size)] = group.reshape(len(padded), -1)
-            code += size
+        cdef Py_ssize_t n_classes = mixtures.n_classes, n_pieces = len(cubics), i
+        cdef Py_ssize_t n_planes = 2 if cubics.shape[1] == 2 else 4
+        self.mixtures, self.n_pieces = mixtures, n_pieces
+        self.knots = knots = checked_vector(knots, cnp.NPY_FLOAT64, n_pieces + 1)
+        # One more piece, with no cubics, stands for all that lies beyond the knots.
+        padded = np.zeros((n_pieces + 1, n_planes, round_up(n_classes, LANES)))
+        self.missing = missing = np.ones((n_pieces + 1, n_classes), bool)
+        missing[:n_pieces] = np.isnan(cubics[:, 0])
+        np.copyto(padded[:n_pieces, :, :n_classes], cubics, where=~missing[:-1, None])
+        # A line has, for each vector of classes, each plane.
+        self.table, self.line_size = aligned_zeros(padded.size), padded[0].size
+        by_vector = padded.reshape(n_pieces + 1, n_planes, -1, LANES)
+        self.table[:] = by_vector.transpose(0, 2, 1, 3).ravel()
+
+        self.cells = np.zeros((len(pieces) + 3, 2))  # a Place fits in two doubles
+        cdef Place* cells = <Place*>doubles(self.cells)
+        cdef cnp.ndarray quick = np.where(missing.any(axis=1)[pieces], -1, pieces)
+        quick = checked_vector(quick, cnp.NPY_INT64, len(pieces))
+        cdef const int64_t* found = <int64_t*>cnp.PyArray_DATA(quick)
         self.grid = Grid(
-            1 / step, first - 0.5, len(cells) + 1, doubles(self.table) + 4 * width
+            1 / step, first - 2, len(pieces) + 2, cells, weight, n_planes == 2
         )
+        cells[0].line = self.line(n_pieces)
+        for i in range(len(pieces)):
+            if found[i] >= 0:
+                cells[i + 2].line = self.line(found[i])
+                cells[i + 2].position = (
+                    self.middle(found[i]) * self.grid.scale - self.grid.shift
+                )
 
-    cdef void add_searched(
-        self, double x, double* scores, Py_ssize_t stride
-    ) noexcept nogil:
+    cdef inline const double* line(self, Py_ssize_t piece) noexcept nogil:
+        return <double*>cnp.PyArray_DATA(self.table) + piece * self.line_size
+
+    cdef inline double middle(self, Py_ssize_t piece) noexcept nogil:
+        cdef const double* knots = <double*>cnp.PyArray_DATA(self.knots) + piece
+        return knots[0] + (knots[1] - knots[0]) / 2
+
+    cdef Place search(self, double x, double* scores, Py_ssize_t stride) noexcept nogil:
+        """Return a value's place, and score the classes that have no cubic there."""
         cdef const double* knots = <double*>cnp.PyArray_DATA(self.knots)
-        cdef const double* c = <double*>cnp.PyArray_DATA(self.cubics)
-        cdef Py_ssize_t k, n_knots = cnp.PyArray_DIM(self.knots, 0)
-        cdef Py_ssize_t piece = count_up_to(knots, n_knots, x) - 1
-        cdef double value, t = NAN
-        if 0 <= piece < n_knots - 1:
-            t = (x - knots[piece]) / (knots[piece + 1] - knots[piece])
-            c += 4 * piece * self.mixtures.n_classes
+        cdef Py_ssize_t k, piece = count_up_to(knots, self.n_pieces + 1, x) - 1
+        cdef double position = 0
+        if 0 <= piece < self.n_pieces:
+            position = (x - self.middle(piece)) * self.grid.scale
+        else:
+            piece = self.n_pieces
+        cdef const char* missing = <char*>cnp.PyArray_DATA(self.missing)
         for k in range(self.mixtures.n_classes):
-            value = t if isnan(t) else ((c[3] * t + c[2]) * t + c[1]) * t + c[0]
-            value = self.mixtures.at(k, x) if isnan(value) else value
-            scores[k * stride] += self.weight * value
-            c += 4
-
-
-cdef struct Places:
-    # For one column of LANES rows: the address of each line, and the offset within it.
-    uint64_t lines[MOST_LANES]
-    double offsets[MOST_LANES]
-
-
-cdef inline void find_places(
-    Grid grid, vec x, Py_ssize_t line_bytes, Places* places
-) noexcept nogil:
-    # Adding 1.5 * 2**52 rounds to an integer, and leaves it in the low bits.
-    cdef vec rounder = splat(6755399441055744.0)
-    cdef vec place = x * splat(grid.scale) - splat(grid.shift)
-    place = if_greater(place, splat(0), place, splat(0))
-    place = if_greater(place, splat(grid.last_line), splat(grid.last_line), place)
-    place = if_equal(x, x, place, splat(BLANK_LINE))
-    cdef vec line = (place + rounder) - rounder
-    cdef vec_bits addresses = to_bits(line * splat(line_bytes) + rounder)
-    addresses = addresses - to_bits(rounder) + <uint64_t><size_t>grid.lines
-    memcpy(places.lines, &addresses, sizeof(addresses))
-    store(places.offsets, place - line)
-
-
-cdef inline const double* line_at(const Places* places, int row) noexcept nogil:
-    return <const double*><size_t>places.lines[row]
+            if missing[piece * self.mixtures.n_classes + k]:
+                scores[k * stride] += self.grid.weight * self.mixtures.at(k, x)
+        return Place(self.line(piece), position if isfinite(position) else 0)
 
 
 cdef inline void sum_cubics(
-    int narrow,
-    const Places* places,
+    int n_vectors,
+    const Grid* grids,
+    const Place* places,
     Py_ssize_t n_columns,
-    int row,
-    Py_ssize_t n_vectors,
+    Py_ssize_t first,
     double* sums,
 ) noexcept nogil:
-    """Write one row's sums: for whole vectors of classes, then ``narrow`` more."""
-    cdef double narrow_sums[4]
+    """Add one row's columns to the sums of some vectors of classes."""
+    cdef vec totals[SUMMED_VECTORS]
+    cdef vec t, weight, c0, c1, c2, c3
     cdef const double* c
-    cdef double offset, upper
-    cdef vec t, total, value
-    cdef Py_ssize_t j, v
-    cdef int k
+    cdef Py_ssize_t j
+    cdef int v
     for v in range(n_vectors):
-        total = splat(0)
-        for j in range(n_columns):
-            c = line_at(places + j, row) + 4 * LANES * v
-            t = splat(places[j].offsets[row])
-            value = load(c + 3 * LANES) * t + load(c + 2 * LANES)
-            total = total + ((value * t + load(c + LANES)) * t + load(c))
-        store(sums + v * LANES, total)
-    for k in range(narrow):
-        narrow_sums[k] = 0
-    for j in range(n_columns if narrow else 0):
-        c = line_at(places + j, row) + 4 * LANES * n_vectors
-        offset = places[j].offsets[row]
-        for k in range(narrow):
-            upper = c[3 * narrow + k] * offset + c[2 * narrow + k]
-            narrow_sums[k] += (upper * offset + c[narrow + k]) * offset + c[k]
-    for k in range(narrow):
-        sums[n_vectors * LANES + k] = narrow_sums[k]
+        totals[v] = load(sums + (first + v) * LANES)
+    for j in range(n_columns):
+        t, weight = splat(places[j].position), splat(grids[j].weight)
+        if grids[j].packed:  # see _packed in cubics.py
+            for v in range(n_vectors):
+                c = places[j].line + 2 * LANES * (first + v)
+                c0, c1 = load(c), load(c + LANES)
+                c3, c2 = from_bits(to_bits(c0) << 40), from_bits(to_bits(c1) << 32)
+                totals[v] = totals[v] + weight * (((c3 * t + c2) * t + c1) * t + c0)
+        else:
+            for v in range(n_vectors):
+                c = places[j].line + 4 * LANES * (first + v)
+                c0, c1 = load(c), load(c + LANES)
+                c2, c3 = load(c + 2 * LANES), load(c + 3 * LANES)
+                totals[v] = totals[v] + weight * (((c3 * t + c2) * t + c1) * t + c0)
+    for v in range(n_vectors):
+        store(sums + (first + v) * LANES, totals[v])
 
 
 @cython.final
@@ -173,85 +152,116 @@ cdef class CurvesTerm(Term):
             if curves is None or j and self.n_classes != curves.mixtures.n_classes:
                 raise ValueError("Every column needs a curve for every class.")
             self.n_classes, self.grids[j] = curves.mixtures.n_classes, curves.grid
+        self.long_blocks = self.n_classes > 2 * LANES
 
     def __dealloc__(self):
         PyMem_Free(self.grids)
 
     cdef Reading reading_for(self, Rows rows) except *:
-        return reading(rows, 0, NAN)  # add_off_grid checks for infinity
+        return reading(rows, 0, NAN)  # locate checks for infinity
 
     cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
-        cdef Py_ssize_t n_columns = tile_columns(rows, stride)
-        return (sums_size(self.n_classes) + n_columns * stride) * 8 + (
-            n_columns * sizeof(Places)
+        cdef Py_ssize_t width = round_up(self.n_classes, LANES)
+        return stride * (
+            (width + tile_columns(rows, stride)) * sizeof(double)
+            + COLUMNS_AT_ONCE * sizeof(Place)
         )
 
     cdef int add(
         self, Rows rows, const Reading* how, Block block, char* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t narrow = (
-            line_classes(self.n_classes) - vector_classes(self.n_classes)
-        )
-        if narrow == 0:
-            return self.add_windows(0, rows, how, block, scratch)
-        if narrow == 2:
-            return self.add_windows(2, rows, how, block, scratch)
-        return self.add_windows(4, rows, how, block, scratch)
-
-    cdef inline int add_windows(
-        self, int narrow, Rows rows, const Reading* how, Block block, char* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t n_vectors = vector_classes(self.n_classes) // LANES
-        cdef Py_ssize_t line_bytes = 4 * line_classes(self.n_classes) * sizeof(double)
-        cdef Py_ssize_t j, row, group, size = sums_size(self.n_classes)
+        cdef Py_ssize_t i, j, count, width = round_up(self.n_classes, LANES)
         cdef double* sums = <double*>scratch
-        cdef double* tile = sums + size
-        cdef Places* places = <Places*>(
+        cdef double* tile = sums + block.stride * width
+        cdef Place* places = <Place*>(
             tile + tile_columns(rows, block.stride) * block.stride
         )
         cdef Window w = Window(0, 0, 0, 0)
-        cdef const Grid* grids
-        cdef double* own
+        cdef const double* values
         cdef Ahead ahead
         cdef Regions regions
-        cdef vec x
-        cdef int i, problems = 0
+        cdef int problems = 0
         scratch += self.scratch_for(rows, block.stride)
-        memset(sums, 0, size * sizeof(double))
+        memset(sums, 0, block.stride * width * sizeof(double))
         while not problems and advance(&w, rows, block):
             problems = rows.read_by_column(w, how, tile, block.stride, scratch)
-            ahead = look_ahead(rows, following(w, rows, block), block.n_rows, &regions)
-            grids = self.grids + w.column
-            for group in range(ceil_divide(block.n_rows, LANES)):
-                row = group * LANES
-                for j in range(w.n_columns):
-                    x = load(tile + j * block.stride + row)
-                    find_places(grids[j], x, line_bytes, places + j)
-                for i in range(min(<Py_ssize_t>LANES, block.n_rows - row)):
-                    prefetch_step(&ahead)
-                    own = sums + i * (size // LANES)
-                    sum_cubics(narrow, places, w.n_columns, i, n_vectors, own)
-                    if isnan(own[0]):
-                        problems |= self.add_off_grid(places, w, row + i, tile, block)
-                        sum_cubics(narrow, places, w.n_columns, i, n_vectors, own)
-                flush_sums(sums, self.n_classes, block, row)
+            ahead = look_ahead(rows, following(w, rows, block), w.n_columns, &regions)
+            for j in range(w.n_columns):
+                prefetch_step(&ahead)
+                values, count = tile + j * block.stride, j % COLUMNS_AT_ONCE + 1
+                if width == LANES:
+                    problems |= self.locate(
+                        True, w.column + j, values, block, NULL, sums
+                    )
+                    continue
+                problems |= self.locate(
+                    False, w.column + j, values, block, places + count - 1, NULL
+                )
+                if not problems and (count == COLUMNS_AT_ONCE or j == w.n_columns - 1):
+                    self.add_rows(w.column + j + 1 - count, count, places, block, sums)
+        for i in range(block.stride // LANES):
+            flush_sums(sums + i * LANES * width, self.n_classes, block, i * LANES)
         return problems
 
-    cdef int add_off_grid(
-        self, Places* places, Window w, Py_ssize_t row, const double* tile, Block block
+    cdef inline int locate(
+        self,
+        bint adding,
+        Py_ssize_t column,
+        const double* values,
+        Block block,
+        Place* places,
+        double* sums,
     ) noexcept nogil:
-        """Score a row's cells whose lines are NaN, and point them at zeros instead."""
-        cdef Py_ssize_t j, line_size = 4 * line_classes(self.n_classes)
-        cdef double x
-        for j in range(w.n_columns):
-            if isnan(line_at(places + j, row % LANES)[0]):
-                x = tile[j * block.stride + row]
-                if not isfinite(x):
+        """Write the place of each of a column's values, COLUMNS_AT_ONCE apart.
+
+        With one vector of classes, ``adding`` to the sums at once is quicker.
+        """
+        cdef Grid grid = self.grids[column]
+        cdef double positions[MOST_BLOCK_ROWS]
+        cdef int32_t cells[MOST_BLOCK_ROWS]
+        cdef vec x, position, last = splat(grid.last_cell)
+        cdef Place place
+        cdef Py_ssize_t i
+        for i in range(block.stride // LANES):
+            x = load(values + i * LANES)
+            position = greater(x * splat(grid.scale) - splat(grid.shift), splat(1))
+            position = if_greater(position, last, last, position)
+            position = if_equal(x, x, position, splat(0))
+            store(positions + i * LANES, position)
+            store_truncated(cells + i * LANES, position, 0)
+        for i in range(block.n_rows):
+            place = grid.cells[cells[i]]
+            place.position = positions[i] - place.position
+            if place.line == NULL:
+                if not isfinite(values[i]):
                     return INFINITE
-                (<Curves>self.items[w.column + j]).add_searched(
-                    x, block.scores + row, block.stride
+                place = (<Curves>self.items[column]).search(
+                    values[i], block.scores + i, block.stride
                 )
-                places[j].lines[row % LANES] = <size_t>(
-                    self.grids[w.column + j].lines + BLANK_LINE * line_size
-                )
+            if adding:
+                sum_cubics(1, &grid, &place, 1, 0, sums + i * LANES)
+            else:
+                places[i * COLUMNS_AT_ONCE] = place
         return 0
+
+    cdef void add_rows(
+        self,
+        Py_ssize_t column,
+        Py_ssize_t count,
+        const Place* places,
+        Block block,
+        double* sums,
+    ) noexcept nogil:
+        cdef Py_ssize_t _row, first, n_vectors = ceil_divide(self.n_classes, LANES)
+        cdef const Grid* grids = self.grids + column
+        for _row in range(block.n_rows):
+            first = 0
+            while first + SUMMED_VECTORS <= n_vectors:
+                sum_cubics(SUMMED_VECTORS, grids, places, count, first, sums)
+                first += SUMMED_VECTORS
+            if n_vectors & 2:
+                sum_cubics(2, grids, places, count, first, sums)
+            if n_vectors & 1:
+                sum_cubics(1, grids, places, count, n_vectors - 1, sums)
+            places += COLUMNS_AT_ONCE
+            sums += n_vectors * LANES

@@ -154,7 +154,7 @@ cdef class Scoring(Job):
                 (1.0 if rows.sparse else 0.2) + 0.04 * self.n_classes
             )
             widest = max(widest, 0 if rows.sparse else rows.n_columns)
-            by_column |= rows.column_major and rows.n_columns > 8
+            by_column |= rows.column_major and rows.n_columns > 8 or term.long_blocks
         self.nanoseconds += self.n_rows * (1 + 0.5 * self.n_classes)
         self.plan(widest, by_column)
         return 0

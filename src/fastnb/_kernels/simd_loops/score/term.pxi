@@ -19,6 +19,7 @@ cdef class Term:
     # Whether NaN or infinity in a row leaves none of its scores finite. Values then
     # need no checking until that happens.
     cdef bint spreads_errors
+    cdef bint long_blocks  # whether more rows at once make better use of its tables
 
     cdef Reading reading_for(self, Rows rows) except *:
         return reading(rows, MISSING | INFINITE, NAN)

@@ -1,7 +1,7 @@
 """TextNB beside scikit-learn's CountVectorizer pipeline, on about 20 MB of text.
 
 The corpora come from the folder that FASTNB_DATA names, repeated; without it they are
-generated. "large vocabulary" is always generated, and repeats no document.
+generated. "large vocabulary" and "articles" are always generated, and repeat nothing.
 """
 
 import functools
@@ -39,14 +39,14 @@ CASES = {
 STATUS = Path("/proc/self/status")
 
 
-def generate(n_documents, n_words, n_classes, letters=LATIN):
-    """Return documents of 15 words by Zipf's law, a tenth shifted by the class."""
+def generate(n_documents, n_words, n_classes, letters=LATIN, length=15):
+    """Return documents of words drawn by Zipf's law, a tenth shifted by the class."""
     rng = np.random.default_rng(0)
     spellings = rng.choice(list(letters), (n_words, 12)).view("U12").ravel()
     lengths = 2 + rng.binomial(10, 0.3, n_words)
     words = np.array([w[:n] for w, n in zip(spellings, lengths, strict=True)], object)
     y = rng.integers(0, n_classes, n_documents)
-    ranks = (n_words ** rng.random((n_documents, 15))).astype(int)
+    ranks = (n_words ** rng.random((n_documents, length))).astype(int)
     ranks += (rng.random(ranks.shape) < 0.1) * y[:, None] * 7
     return [" ".join(row).capitalize() + "." for row in words[ranks % n_words]], y
 
@@ -55,6 +55,8 @@ def read_corpus(name):
     folder = Path(os.environ.get("FASTNB_DATA", "no data"), "text")
     if name == "large":
         return generate(200_000, 50_000, 10)
+    if name == "articles":
+        return generate(4_000, 200_000, 20, length=700)
     if name == "cyrillic":
         return generate(20_000, 20_000, 2, CYRILLIC)
     if not folder.is_dir():
@@ -118,21 +120,24 @@ def megabytes(field):
     return int(re.search(rf"{field}:\s*(\d+)", STATUS.read_text())[1]) / 1000
 
 
-def peak_of(make, options, texts, y):
-    """Return how far fit and predict raise the resident memory of a new process."""
+def fit_and_predict(make, options, texts, y):
+    return make(**options).fit(texts, y).predict(texts)
+
+
+def peak_of(program, texts, y):
+    """Return how far a program raises the resident memory of a new process."""
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = megabytes("VmRSS")
-    make(**options).fit(texts, y).predict(texts)
+    program(texts, y)
     return megabytes("VmHWM") - before
 
 
-def compare_memory(report, case):
-    name, options, _ = CASES[case]
+def compare_memory(report, case, name, programs):
     row = report.add(f"{case}: memory")
     peaks = []
-    for make in TextNB, pipeline:
+    for program in programs:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            peaks.append(process.submit(peak_of, make, options, *corpus(name)).result())
+            peaks.append(process.submit(peak_of, program, *corpus(name)).result())
     row.figures["peak MB"], row.figures["scikit-learn's MB"] = peaks
     row.at_most("share", peaks[0] / peaks[1], 0.5)
 
@@ -191,7 +196,12 @@ def run(report):
         if report.wants(f"{case}: fit", f"{case}: predict"):
             compare_case(report, case)
         if "char" not in case and report.wants(f"{case}: memory") and STATUS.exists():
-            compare_memory(report, case)
+            name, options, _ = CASES[case]
+            programs = [
+                functools.partial(fit_and_predict, make, options)
+                for make in (TextNB, pipeline)
+            ]
+            compare_memory(report, case, name, programs)
     if report.wants("one message: predict"):
         compare_one_message(report)
     if report.wants("one message: learn, then predict"):

@@ -13,6 +13,8 @@ from fastnb._storage.loading import load
 from fastnb._table.formula import naive_bayes
 from fastnb._table.model import NaiveBayes
 from fastnb._text.model import TextNB
+from fastnb._text.tfidf import TfidfVectorizer
+from fastnb._text.vectorizers import CountVectorizer
 from fastnb._validation.evaluation import evaluate
 from fastnb._warn import FastNBWarning
 
@@ -24,11 +26,13 @@ __all__ = [
     "BernoulliNB",
     "CategoricalNB",
     "ComplementNB",
+    "CountVectorizer",
     "FastNBWarning",
     "GaussianNB",
     "MultinomialNB",
     "NaiveBayes",
     "TextNB",
+    "TfidfVectorizer",
     "evaluate",
     "from_sklearn",
     "load",

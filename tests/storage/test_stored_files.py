@@ -23,7 +23,7 @@ once = pytest.mark.once
 def test_every_model_distribution_and_option_has_a_case():
     public = [getattr(fastnb, name) for name in fastnb.__all__]
     models = [fitted(case)[0] for case in CASES]
-    assert set(map(type, models)) == {cls for cls in public if hasattr(cls, "fit")}
+    assert set(map(type, models)) == {cls for cls in public if hasattr(cls, "predict")}
     tables = [model for model in models if type(model) is NaiveBayes]
     assert {d for m in tables for d in m.distributions_.values()} == {*DISTRIBUTIONS}
     for cls in NaiveBayes, TextNB:

@@ -25,11 +25,15 @@ _BYTES = bytes, bytearray, memoryview
 _PHRASE = r"\s|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff]{5}"
 
 
+def is_column(X: Any) -> bool:
+    return any(hasattr(X, method) for method in _COLUMN_METHODS)
+
+
 def is_streamed(X: Any) -> bool:
     """Say whether ``X`` offers its documents or labels only one after another."""
     return (
         not isinstance(X, (list, tuple, str, *_BYTES, Mapping))
-        and not any(hasattr(X, method) for method in _COLUMN_METHODS)
+        and not is_column(X)
         and isinstance(X, Iterable)
     )
 
@@ -37,7 +41,7 @@ def is_streamed(X: Any) -> bool:
 def read_documents(X: Any) -> Documents:
     """View a column of strings, of rows that hold one, or of lists of tokens."""
     if not isinstance(X, list | tuple):
-        X = _as_column(X)
+        X = as_column(X)
     try:
         return Documents(X)
     except TypeError:
@@ -86,7 +90,8 @@ def _not_text(wrong: Any, row: int) -> TypeError:
     )
 
 
-def _as_column(X: Any) -> Any:
+def as_column(X: Any) -> Any:
+    """Return an array or series as it is, and a table as its one column."""
     if isinstance(X, str):
         raise ValueError(
             "Expected a collection of documents, not one string. Pass [text], or call "
@@ -97,7 +102,7 @@ def _as_column(X: Any) -> Any:
             "Expected a collection of documents, not bytes. Decode them first, as with "
             "[data.decode('utf-8')]."
         )
-    if not any(hasattr(X, method) for method in _COLUMN_METHODS):
+    if not is_column(X):
         raise TypeError(f"Expected a collection of documents, not {type(X).__name__}.")
     shape: Any = getattr(X, "shape", ())
     if len(shape) != 2:

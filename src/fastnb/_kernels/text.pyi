@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
@@ -76,7 +76,37 @@ class CorpusRows(Rows):
         self, corpus: Corpus, rows: NDArray[Any], columns: NDArray[Any], n_columns: int
     ) -> None: ...
 
-class TokenRows(Rows):
+class Weighting:
+    def __init__(
+        self,
+        binary: bool = False,
+        sublinear: bool = False,
+        idf: NDArray[Any] | None = None,
+        norm: str | None = None,
+    ) -> None: ...
+
+class WordRows(Rows):
+    def weighed(self, weighting: Weighting) -> Self: ...
+
+class TokenIds:
+    n_rows: int
+    n_words: int
+    n_tokens: int
+    def __init__(self, keep: bool) -> None: ...
+    def add(self, counter: Counter) -> None: ...
+    def frequencies(self) -> tuple[NDArray[Any], NDArray[Any]]: ...
+
+class KeptRows(WordRows):
+    def __init__(
+        self, found: TokenIds, columns: NDArray[Any] | None, n_columns: int
+    ) -> None: ...
+
+class MatrixWriter:
+    def __init__(self, dtype: Any, n_threads: int | None) -> None: ...
+    def add(self, rows: WordRows) -> None: ...
+    def arrays(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]: ...
+
+class TokenRows(WordRows):
     def __init__(
         self,
         tokenizer: Tokenizer,
@@ -88,3 +118,6 @@ class TokenRows(Rows):
 
 def take_batch(documents: Iterator[Any], size: int) -> list[Any]: ...
 def is_row(value: object) -> bool: ...
+def sort_words(vocabulary: Dictionary, ids: NDArray[Any]) -> NDArray[Any]: ...
+def take_words(vocabulary: Dictionary, ids: NDArray[Any]) -> Dictionary: ...
+def list_tokens(tokenizer: Tokenizer, documents: Documents) -> list[str]: ...

@@ -5,7 +5,7 @@ cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from cpython.unicode cimport PyUnicode_DecodeUTF8, PyUnicode_FromKindAndData
-from libc.math cimport isnan
+from libc.math cimport NAN, fabs, isnan, log, sqrt
 from libc.stdint cimport (
     INT32_MAX,
     UINT32_MAX,
@@ -15,7 +15,7 @@ from libc.stdint cimport (
     uint32_t,
     uint64_t,
 )
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memchr, memcpy, memset
 
 from fastnb._kernels.dictionary cimport (
@@ -147,81 +147,10 @@ cdef Py_ssize_t tally(
 
 include "text/counting.pxi"
 include "text/corpus.pxi"
-
-
-@cython.final
-cdef class TokenRows(Rows):
-    """Documents as sparse rows of counts, tokenised as they are read. For one call.
-
-    ``columns`` gives each word's column, or -1 to leave it out; by default, its id.
-    """
-
-    cdef Tokenizer tokenizer
-    cdef Documents documents
-    cdef Snapshot vocabulary
-    cdef Workspaces workspaces
-    cdef cnp.ndarray column_array
-    cdef const int32_t* columns
-
-    def __cinit__(
-        self,
-        Tokenizer tokenizer not None,
-        Documents documents not None,
-        Dictionary vocabulary not None,
-        columns,
-        Py_ssize_t n_columns,
-    ):
-        documents = tokenizer.admit(documents)
-        self.tokenizer, self.documents = tokenizer, documents
-        self.vocabulary = vocabulary.snapshot()
-        self.workspaces = Workspaces.__new__(Workspaces)
-        cdef Py_ssize_t n_words = self.vocabulary.table.size
-        if n_words != (n_columns if columns is None else len(columns)):
-            raise RuntimeError(BEING_UPDATED)
-        if columns is not None:
-            self.column_array = checked_vector(columns, cnp.NPY_INT32, n_words)
-            self.columns = <const int32_t*>cnp.PyArray_DATA(self.column_array)
-        self.n_rows, self.n_columns = documents.n_rows, n_columns
-        self.sparse, self.dtype = True, FLOAT64
-        self.n_values = <Py_ssize_t>(documents.size * tokenizer.cost())
-
-    cdef int read_entries(
-        self, Py_ssize_t row, const Reading* how, Entries* entries, char* scratch
-    ) noexcept nogil:
-        cdef Workspace* work = self.workspaces.own()
-        if work == NULL:
-            return NO_MEMORY
-        work.ids.count = 0
-        cdef int problems = self.tokenizer.tokenize(
-            self.documents, row, work, Sink(&self.vocabulary.table, NULL, &work.ids)
-        )
-        if problems:
-            return problems
-        cdef int32_t* ids = <int32_t*>work.ids.buffer.data
-        cdef Py_ssize_t at, count = work.ids.count
-        if self.columns != NULL:
-            count = self.to_columns(ids, count)
-        cdef bint tallied = how.unique or count > self.n_columns
-        if tallied:
-            count = tally(ids, count, self.n_columns, work)
-        if count < 0 or make_room(&work.values, 8 * count):
-            return NO_MEMORY
-        cdef double* values = <double*>work.values.data
-        if not tallied:
-            for at in range(count):
-                values[at] = 1
-        if not isnan(how.threshold):
-            for at in range(count):
-                values[at] = values[at] > how.threshold
-        entries[0] = Entries(ids, values, count)
-        return 0
-
-    cdef Py_ssize_t to_columns(self, int32_t* ids, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t at, kept = 0
-        for at in range(count):
-            ids[kept] = self.columns[ids[at]]
-            kept += <size_t>ids[kept] < <size_t>self.n_columns
-        return kept
+include "text/weighting.pxi"
+include "text/word_rows.pxi"
+include "text/matrix.pxi"
+include "text/vocabulary.pxi"
 
 
 def take_batch(documents, Py_ssize_t size):

@@ -29,6 +29,7 @@ from fastnb._storage.kinds import (
     Record,
     require,
 )
+from fastnb._storage.lexicon import lexicon
 from fastnb._storage.statistics import ROUNDING, TABLE, WORDS, counts, moments, tallies
 from fastnb._storage.values import BY_NAME, NAME, Value
 
@@ -127,7 +128,7 @@ FEATURES = Record(
 )
 SMOOTHING = "alpha", "fit_prior", "class_prior"
 
-MODELS = {
+MODELS: dict[str, Record] = {
     "GaussianNB": State(
         columns=FEATURES,
         settings=settings("priors", "var_smoothing"),
@@ -179,5 +180,9 @@ MODELS = {
         statistics=WORDS,
         temperature=Temperature(),
         check=_check_text,
+    ),
+    "CountVectorizer": lexicon(),
+    "TfidfVectorizer": lexicon(
+        use_idf=FLAG, sublinear_tf=FLAG, norm=Choice("l1", "l2", None)
     ),
 }

@@ -14,12 +14,19 @@ from fastnb._storage.kinds import Kind, Loading, require
 
 MOST_NESTING = 16
 
+# What a ``dtype`` parameter may be, besides a string or a dtype.
+_NUMBER_TYPES = {kind.__name__: kind for kind in (bool, int, float)} | {
+    f"numpy.{np.dtype(code).name}": np.dtype(code).type for code in "?bBhHiIqQlLefd"
+}
+
 # JSON has no type for these. Each is a record of one field: {"tuple": [1, 2]}.
 _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "float": float,
     "bytes": bytes.fromhex,
     "datetime": datetime.datetime.fromisoformat,
     "date": datetime.date.fromisoformat,
+    "dtype": np.dtype,
+    "type": lambda name: _NUMBER_TYPES[name],
 }
 _FROM_ITEMS: dict[str, Callable[[list[Any]], Any]] = {
     "tuple": tuple,
@@ -50,6 +57,11 @@ class Value(Kind):
 
 
 def _write(value: Any) -> Any:
+    if isinstance(value, type):
+        names = [name for name, kind in _NUMBER_TYPES.items() if kind is value]
+        return {"type": names[0]} if names else {"object": [value]}
+    if isinstance(value, np.dtype) and value.kind in "biuf":
+        return {"dtype": value.name}
     if isinstance(value, np.generic) and not isinstance(value, str):
         return {"scalar": [np.array(value)]}
     if value is None or isinstance(value, str | int):

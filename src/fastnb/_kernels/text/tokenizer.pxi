@@ -20,6 +20,7 @@ cdef struct Workspace:
     Ids ids
     Buffer values
     Buffer tallies
+    uint64_t* marks
 
 
 cdef void release(Workspace* work) noexcept nogil:
@@ -29,6 +30,7 @@ cdef void release(Workspace* work) noexcept nogil:
     free(work.ids.buffer.data)
     free(work.values.data)
     free(work.tallies.data)
+    free(work.marks)
 
 
 cdef struct Sink:

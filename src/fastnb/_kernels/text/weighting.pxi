@@ -1,0 +1,132 @@
+# From a document's columns to its row of a matrix: sorted, counted and weighed.
+
+cdef enum:
+    # Up to this many tokens, comparing every pair beats a bitmap. LANES divides it.
+    FEW_TOKENS = 96
+    LANES = 16
+    SMALL_COUNTS = 64
+
+# 1 + log(count), for the counts that are common.
+cdef double DAMPED[SMALL_COUNTS]
+DAMPED[:] = [1 + log(max(count, 1)) for count in range(SMALL_COUNTS)]
+
+
+cdef Py_ssize_t sort_few(int32_t* ids, Py_ssize_t count, double* values) noexcept nogil:
+    """Rank sort, which has no branch to mispredict. Equal ids share a rank."""
+    cdef int32_t keys[FEW_TOKENS]
+    cdef int32_t by_rank[FEW_TOKENS]
+    cdef int32_t repeats[FEW_TOKENS]
+    cdef int32_t ranks[FEW_TOKENS]
+    cdef Py_ssize_t block, at, lane, kept = 0
+    for block in range((count + LANES - 1) // LANES):
+        for lane in range(block * LANES, block * LANES + LANES):
+            keys[lane] = ranks[lane] = repeats[lane] = 0
+    memcpy(keys, ids, 4 * count)
+    for block in range((count + LANES - 1) // LANES):
+        for at in range(count):
+            for lane in range(LANES):
+                ranks[block * LANES + lane] += keys[block * LANES + lane] > keys[at]
+    for at in range(count):
+        by_rank[ranks[at]] = keys[at]
+        repeats[ranks[at]] += 1
+    at = 0
+    while at < count:
+        ids[kept], values[kept] = by_rank[at], repeats[at]
+        at += repeats[at]
+        kept += 1
+    return kept
+
+
+cdef Py_ssize_t sort_many(
+    int32_t* ids, Py_ssize_t count, Py_ssize_t n_columns, Workspace* work
+) noexcept nogil:
+    """Counting sort. A bitmap of two levels skips the columns that do not occur."""
+    cdef Py_ssize_t n_groups = n_columns // 4096 + 1
+    if work.marks == NULL:  # each row leaves it zeroed for the next
+        work.marks = <uint64_t*>calloc(65 * n_groups + n_columns, 8)
+        if work.marks == NULL:
+            return -1
+    cdef uint64_t* groups = work.marks
+    cdef uint64_t* words = groups + n_groups
+    cdef uint64_t* repeats = words + 64 * n_groups
+    cdef double* values = <double*>work.values.data
+    cdef Py_ssize_t at, word, column, kept = 0
+    cdef uint64_t group_bits, bits, one = 1
+    for at in range(count):
+        column = ids[at]
+        repeats[column] += 1
+        words[column >> 6] |= one << (column & 63)
+        groups[column >> 12] |= one << (column >> 6 & 63)
+    for at in range(n_groups):
+        group_bits, groups[at] = groups[at], 0
+        while group_bits:
+            word = 64 * at + lowest_bit(group_bits)
+            group_bits &= group_bits - 1
+            bits, words[word] = words[word], 0
+            while bits:
+                ids[kept] = 64 * word + lowest_bit(bits)
+                bits &= bits - 1
+                kept += 1
+    for at in range(kept):
+        values[at], repeats[ids[at]] = <int64_t>repeats[ids[at]], 0
+    return kept
+
+
+cdef inline Py_ssize_t tally_in_order(
+    int32_t* ids, Py_ssize_t count, Py_ssize_t n_columns, Workspace* work
+) noexcept nogil:
+    """As ``tally``, and the ids are sorted."""
+    if make_room(&work.values, 8 * (min(count, n_columns) + 1)):
+        return -1
+    if count <= FEW_TOKENS:
+        return sort_few(ids, count, <double*>work.values.data) if count else 0
+    return sort_many(ids, count, n_columns, work)
+
+
+@cython.final
+cdef class Weighting:
+    """What a row's counts become. In order: 1, or 1 + log; times idf; normalised."""
+
+    cdef bint binary, sublinear
+    cdef int norm
+    cdef cnp.ndarray idf_array
+    cdef const double* idf
+
+    def __cinit__(self, bint binary=False, bint sublinear=False, idf=None, norm=None):
+        self.binary, self.sublinear = binary, sublinear and not binary
+        self.norm = (None, "l1", "l2").index(norm)
+        if idf is not None:
+            self.idf_array = checked_vector(idf, cnp.NPY_FLOAT64, len(idf))
+            self.idf = <const double*>cnp.PyArray_DATA(self.idf_array)
+
+    cdef check(self, Py_ssize_t n_columns):
+        if self.idf_array is not None and len(self.idf_array) != n_columns:
+            raise ValueError(
+                f"idf_ has {len(self.idf_array)} values, but the vocabulary has "
+                f"{n_columns} terms."
+            )
+
+    cdef void apply(
+        self, const int32_t* columns, double* values, Py_ssize_t count
+    ) noexcept nogil:
+        cdef const double* idf = self.idf
+        cdef Py_ssize_t at
+        cdef double length = 0
+        for at in range(count if self.binary else 0):
+            values[at] = 1
+        for at in range(count if self.sublinear else 0):
+            if values[at] < SMALL_COUNTS:
+                values[at] = DAMPED[<int>values[at]]
+            else:
+                values[at] = 1 + log(values[at])
+        for at in range(count if idf else 0):
+            values[at] *= idf[columns[at]]
+        if self.norm == 1:
+            for at in range(count):
+                length += fabs(values[at])
+        elif self.norm == 2:
+            for at in range(count):
+                length += values[at] * values[at]
+            length = sqrt(length)
+        for at in range(count if length else 0):
+            values[at] /= length

@@ -8,14 +8,15 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from fastnb._distributions.evidence import Evidence, Parameters
+from fastnb._distributions.listed import Weights, check_expansion
 from fastnb._kernels import simd
-from fastnb._statistics.counts import Counts, CountTable
+from fastnb._statistics.counts import FEW_CELLS, Counts, CountTable
 from fastnb._statistics.protocol import Positions
 from fastnb._typing import Array
 
@@ -25,8 +26,8 @@ class Smoothed(NamedTuple):
 
     terms: list[simd.Term]
     bias: Array | float = 0.0
-    # The term's table with any spare rows, if an update can rewrite it in place.
-    table: Array | None = None
+    # What the term reads, with any spare room, if an update can rewrite it in place.
+    table: Any = None
 
 
 @dataclass(eq=False)
@@ -40,6 +41,8 @@ class BagDistribution(ABC):
     binary: ClassVar[bool] = False
 
     alpha: float | Array
+    # Up to this many weights get a table, even if their counts are listed.
+    most_tabulated: int = field(default=FEW_CELLS, kw_only=True)
 
     @abstractmethod
     def weights(self, counts: Counts, n_threads: int | None) -> Array:
@@ -81,6 +84,22 @@ class BagDistribution(ABC):
         """
         return None
 
+    def _is_large(self, counts: CountTable, n_columns: int) -> bool:
+        return counts.is_listed and counts.n_classes * n_columns > self.most_tabulated
+
+    def _scores_lists(self, counts: Counts, assigned: Array | None) -> bool:
+        """Say whether to do without a table of every weight."""
+        table = counts.table
+        if assigned is not None or not self._is_large(table, table.n_columns):
+            return False
+        if cause := self._needs_table():
+            check_expansion(table.n_classes, table.n_columns, cause)
+        return not cause
+
+    def _needs_table(self) -> str | None:
+        """Name any setting with which the weights of zeros follow no simple rule."""
+        return None
+
     def alpha_of(self, columns: Array | None) -> float | Array:
         if columns is not None and isinstance(self.alpha, np.ndarray):
             return self.alpha[columns]
@@ -115,7 +134,7 @@ class BagEvidence(Evidence):
     # What the probabilities are of.
     meaning: str
 
-    def __init__(self, names: Sequence[Any], logs: Array) -> None:
+    def __init__(self, names: Sequence[Any], logs: Array | Weights) -> None:
         super().__init__(names, logs.shape[1])
         self.logs = logs
 

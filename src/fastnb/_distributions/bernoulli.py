@@ -17,8 +17,16 @@ from fastnb._distributions.bag import (
     veto,
 )
 from fastnb._distributions.evidence import Evidence, as_objects, surprise, times
+from fastnb._distributions.listed import (
+    Formula,
+    Weights,
+    class_sums,
+    corrections,
+    finite,
+    log,
+)
 from fastnb._kernels import simd
-from fastnb._statistics.counts import Counts
+from fastnb._statistics.counts import Counts, CountTable
 from fastnb._typing import Array
 
 
@@ -46,6 +54,48 @@ class Bernoulli(BagDistribution):
         absent -= normaliser
         return present, absent
 
+    def _formulas(self, counts: Counts) -> tuple[Formula, Formula]:
+        """Return what ``_tables`` does, for any cells. ``alpha`` is one number."""
+        alpha, rows = self.alpha, counts.class_count
+        normaliser = log_or_zero(rows + 2 * alpha)
+        return (
+            lambda values, k, _: log(values + alpha) - normaliser[k],
+            lambda values, k, _: log(rows[k] - values + alpha) - normaliser[k],
+        )
+
+    def _needs_table(self) -> str | None:
+        if isinstance(self.alpha, np.ndarray):
+            return "an alpha for each feature"
+        # Votes that are fractions would not cancel exactly.
+        return "alpha=0" if math.isnan(self.threshold) and not self.alpha else None
+
+    def _listed_term(
+        self, counts: CountTable, present: Formula, absent: Formula
+    ) -> tuple[simd.Term, Array]:
+        """Return a term for what is present, and the sums for a row that is empty."""
+
+        def change(*cells: Any) -> Array:
+            return present(*cells) - absent(*cells)
+
+        of_empty_row = class_sums(counts, absent)
+        of_zeros = change(0.0, np.arange(counts.n_classes), np.zeros(1, np.intp))
+        lists = corrections(counts, change)
+        return simd.ListedTerm(lists, of_zeros, threshold=self.threshold), of_empty_row
+
+    def _smooth_lists(self, counts: Counts) -> Smoothed:
+        table, (present, absent) = counts.table, self._formulas(counts)
+        term, bias = self._listed_term(
+            table, lambda *at: finite(present(*at)), lambda *at: finite(absent(*at))
+        )
+        if self.alpha and not math.isnan(self.threshold):  # every log is finite
+            return Smoothed([term], bias)
+        votes, start = self._listed_term(
+            table,
+            lambda *at: np.isinf(present(*at)) * 1.0,
+            lambda *at: np.isinf(absent(*at)) * 1.0,
+        )
+        return Smoothed([term, simd.Veto(votes, start)], bias)
+
     def weights(self, counts: Counts, n_threads: int | None) -> Array:
         return self._tables(counts, n_threads)[0]
 
@@ -53,6 +103,8 @@ class Bernoulli(BagDistribution):
         self, counts: Counts, n_threads: int | None, assigned: Array | None = None
     ) -> Smoothed:
         """Start a row as if all were absent, and correct that for what is present."""
+        if self._scores_lists(counts, assigned):
+            return self._smooth_lists(counts)
         present, absent = self._tables(counts, n_threads, assigned)
         vetoes: list[simd.Term] = []
         if min(present.min(initial=0), absent.min(initial=0)) == -np.inf:
@@ -70,13 +122,18 @@ class Bernoulli(BagDistribution):
         n_threads: int | None,
         assigned: Array | None = None,
     ) -> Evidence:
+        if self._scores_lists(counts, assigned):
+            present, absent = (Weights(counts.table, f) for f in self._formulas(counts))
+            return BernoulliEvidence(names, present, absent, self.threshold)
         tables = self._tables(counts, n_threads, assigned)
         return BernoulliEvidence(names, *tables, self.threshold)
 
 
-def check_probabilities(sums: Array, class_count: Array, alpha: float | Array) -> None:
-    """Refuse sums of values that were not binarised, if they are not probabilities."""
-    rows = class_count[:, None]
+def check_probabilities(sums: Array, rows: Array, alpha: float | Array) -> None:
+    """Refuse sums of values that were not binarised, if they are not probabilities.
+
+    ``rows`` is the weight of each sum's class. The three broadcast together.
+    """
     margin = alpha + 1e-9 * rows  # a scaler's output may pass 1 by a rounding error
     if (sums < -margin).any() or (sums > rows + margin).any():
         raise ValueError(
@@ -92,7 +149,11 @@ class BernoulliEvidence(BagEvidence):
     meaning = "P(present | class)"
 
     def __init__(
-        self, names: Sequence[Any], present: Array, absent: Array, threshold: float
+        self,
+        names: Sequence[Any],
+        present: Array | Weights,
+        absent: Array | Weights,
+        threshold: float,
     ) -> None:
         super().__init__(names, present)
         self.absent, self.threshold = absent, threshold

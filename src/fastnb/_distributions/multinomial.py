@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,21 @@ from fastnb._distributions.bag import (
     veto,
 )
 from fastnb._distributions.evidence import Evidence, surprise, times
+from fastnb._distributions.listed import Formula, Weights, corrections, finite, log
 from fastnb._kernels import simd
-from fastnb._statistics.counts import Counts, CountTable
+from fastnb._kernels.edits import Edits
+from fastnb._kernels.lists import Lists
+from fastnb._statistics.counts import Counts, CountTable, ListTable, widened
 from fastnb._statistics.protocol import Positions
 from fastnb._typing import Array
+
+
+class _Listed(NamedTuple):
+    """Log counts: each column's for a count of zero, and the others' corrections."""
+
+    corrections: Lists
+    # None if every column's is that of ``alpha``. It may have spare room.
+    of_zeros: Array | None
 
 
 class Multinomial(BagDistribution):
@@ -36,6 +47,62 @@ class Multinomial(BagDistribution):
         self, counts: CountTable, alpha: float | Array, n_threads: int | None
     ) -> Array:
         return counts.tabulate(n_threads, log=True, by_feature=alpha)
+
+    def _log_formula(self, counts: CountTable, alpha: float | Array) -> Formula:
+        """Return what ``_log_counts`` does, for any cells."""
+        return lambda values, _, columns: log(values + _of_columns(alpha, columns))
+
+    def _formula(self, counts: Counts) -> Formula:
+        """Return what ``weights`` does, for any cells."""
+        logs = self._log_formula(counts.table, self.alpha)
+        normaliser = self._normaliser(counts.totals, counts.table.n_columns)
+        return lambda values, k, j: logs(values, k, j) - normaliser[k]
+
+    def _zeros_differ(self) -> bool:
+        """Say whether the log count of a zero depends on its column."""
+        return isinstance(self.alpha, np.ndarray)
+
+    def _listed(self, counts: CountTable, formula: Formula) -> _Listed:
+        of_zeros = None
+        if self._zeros_differ():
+            of_zeros = formula(0.0, np.zeros(1, np.intp), np.arange(counts.n_columns))
+        return _Listed(corrections(counts, formula), of_zeros)
+
+    def _listed_term(self, logs: _Listed, totals: Array) -> simd.Term:
+        lists, of_zeros = logs
+        by_class = -self._normaliser(totals, lists.n_columns)
+        if of_zeros is None:
+            return simd.ListedTerm(lists, by_class + np.log(self.alpha or 1.0))
+        return simd.ListedTerm(lists, by_class, of_zeros[: lists.n_columns])
+
+    def _smooth_lists(self, counts: Counts) -> Smoothed:
+        table = counts.table
+        logs = self._log_formula(table, self.alpha)
+        if self._is_local():
+            listed = self._listed(table, logs)
+            return Smoothed([self._listed_term(listed, counts.totals)], 0.0, listed)
+        listed = self._listed(table, lambda *cells: finite(logs(*cells)))
+        lists, of_zeros = self._listed(
+            table, lambda *cells: np.isinf(logs(*cells)) * 1.0
+        )
+        by_class = np.full(table.n_classes, float(of_zeros is None))
+        votes = simd.ListedTerm(lists, by_class, of_zeros, counting=True)
+        term = self._listed_term(listed, counts.totals)
+        return Smoothed([term, simd.Veto(votes, np.zeros(table.n_classes))])
+
+    def _refreshed_lists(
+        self, old: _Listed, counts: CountTable, columns: Array, rows: Array, size: int
+    ) -> _Listed:
+        touched = counts.take(Positions(None, columns))
+        new = self._listed(touched, self._log_formula(touched, self.alpha_of(columns)))
+        edits, of_zeros = Edits(True), old.of_zeros
+        lists = old.corrections.updated(new.corrections, rows, size, edits, False)
+        edits.commit()
+        if of_zeros is not None:
+            if len(of_zeros) < size:
+                of_zeros = widened(of_zeros, size + size // 2)
+            of_zeros[rows] = new.of_zeros
+        return _Listed(lists, of_zeros)
 
     def _normaliser(self, totals: Array, n_columns: int) -> Array:
         alpha = self.alpha
@@ -61,6 +128,8 @@ class Multinomial(BagDistribution):
     def smooth(
         self, counts: Counts, n_threads: int | None, assigned: Array | None = None
     ) -> Smoothed:
+        if self._scores_lists(counts, assigned):
+            return self._smooth_lists(counts)
         if assigned is not None or not self._is_local():
             weights = self._whole(counts, n_threads, assigned)
             return Smoothed(terms_for(weights, counts.class_count))
@@ -77,8 +146,14 @@ class Multinomial(BagDistribution):
         totals: Array,
         n_columns: int,
     ) -> Smoothed | None:
-        if (table := old.table) is None:
+        table, is_large = old.table, self._is_large(counts, n_columns)
+        # A model must score as it would after being saved and loaded.
+        if table is None or isinstance(table, _Listed) != is_large:
             return None
+        if is_large:
+            assert at.columns is not None
+            table = self._refreshed_lists(table, counts, at.columns, rows, n_columns)
+            return Smoothed([self._listed_term(table, totals)], 0.0, table)
         if len(table) < n_columns:  # spare rows make a new word cost the same always
             longer = simd.new_table(n_columns + n_columns // 2, len(totals))
             longer[: len(table)], table = table, longer
@@ -95,6 +170,9 @@ class Multinomial(BagDistribution):
         n_threads: int | None,
         assigned: Array | None = None,
     ) -> Evidence:
+        if self._scores_lists(counts, assigned):
+            logs = Weights(counts.table, self._formula(counts))
+            return MultinomialEvidence(names, logs)
         weights = self._whole(counts, n_threads, assigned)
         return MultinomialEvidence(
             names, _without_certainty(weights, counts.class_count)
@@ -117,6 +195,35 @@ class Complement(Multinomial):
         return counts.tabulate(
             n_threads, out_of=counts.by_column(), by_feature=alpha, log=True, scale=-1
         )
+
+    def _log_formula(self, counts: CountTable, alpha: float | Array) -> Formula:
+        sums = counts.by_column()
+        return lambda values, _, j: -log(sums[j] - values + _of_columns(alpha, j))
+
+    def _zeros_differ(self) -> bool:
+        return True
+
+    def _needs_table(self) -> str | None:
+        return None if super()._is_local() else "alpha=0"
+
+    def _scales(self, counts: Counts) -> Array:
+        """Return what ``norm`` multiplies each class's weights by."""
+        table = counts.table
+        lists, of_zeros = self._listed(table, self._log_formula(table, self.alpha))
+        assert of_zeros is not None
+        sizes = ListTable(lists).by_class() + of_zeros.sum()
+        sizes -= table.n_columns * self._normaliser(counts.totals, table.n_columns)
+        return 1 / np.where(sizes > 0, sizes, 1.0)
+
+    def _smooth_lists(self, counts: Counts) -> Smoothed:
+        if not self.norm:
+            return super()._smooth_lists(counts)
+        table, scales = counts.table, self._scales(counts)
+        logs, columns = self._log_formula(table, self.alpha), np.arange(table.n_columns)
+        lists = corrections(table, lambda values, k, j: logs(values, k, j) * scales[k])
+        by_class = -self._normaliser(counts.totals, table.n_columns) * scales
+        of_zeros = logs(0.0, np.zeros(1, np.intp), columns)
+        return Smoothed([simd.ListedTerm(lists, by_class, of_zeros, scales)])
 
     def _normaliser(self, totals: Array, n_columns: int) -> Array:
         return -super()._normaliser(totals.sum() - totals, n_columns)
@@ -144,11 +251,23 @@ class Complement(Multinomial):
         n_threads: int | None,
         assigned: Array | None = None,
     ) -> Evidence:
+        if self._scores_lists(counts, assigned):
+            table, formula = counts.table, self._formula(counts)
+            scales = self._scales(counts) if self.norm else np.ones(table.n_classes)
+            return ComplementEvidence(
+                names,
+                Weights(table, lambda *cells: -formula(*cells)),
+                Weights(table, lambda values, k, j: formula(values, k, j) * scales[k]),
+            )
         weights = self._whole(counts, n_threads, assigned)
         scaled = self.norm and assigned is None
         logs = -(super().weights(counts, n_threads) if scaled else weights)
         weights = _without_certainty(weights, counts.class_count)
         return ComplementEvidence(names, logs, weights)
+
+
+def _of_columns(alpha: float | Array, columns: Array) -> float | Array:
+    return alpha[columns] if isinstance(alpha, np.ndarray) else alpha
 
 
 def terms_for(weights: Array, class_count: Array) -> list[simd.Term]:
@@ -186,7 +305,9 @@ class ComplementEvidence(MultinomialEvidence):
     kind = "complement"
     meaning = "P(feature | other classes)"
 
-    def __init__(self, names: Sequence[Any], logs: Array, weights: Array) -> None:
+    def __init__(
+        self, names: Sequence[Any], logs: Array | Weights, weights: Array | Weights
+    ) -> None:
         super().__init__(names, logs)
         self.weights = weights
 

@@ -12,6 +12,7 @@ from fastnb._distributions.bag import BagDistribution
 from fastnb._distributions.bernoulli import Bernoulli
 from fastnb._distributions.column import AS_DOCUMENTS, Distribution, weighed
 from fastnb._distributions.evidence import Evidence
+from fastnb._distributions.listed import check_expansion
 from fastnb._distributions.multinomial import Complement, Multinomial, terms_for
 from fastnb._inputs.tokenization import tokenizer_for
 from fastnb._kernels import simd
@@ -141,6 +142,9 @@ class Text(Distribution):
         if not (counts := own.counts).totals.all():
             # A class that has no words takes those of all classes.
             wordless = np.flatnonzero(counts.totals == 0)
+            if counts.table.is_listed:
+                cause = "classes that have no words in a text column"
+                check_expansion(len(wordless), counts.table.n_columns, cause)
             pooled = CountTable(np.tile(counts.table.by_column(), (len(wordless), 1)))
             table = counts.table.added(pooled, Positions(wordless), COPYING)
             own = replace(own, counts=Counts.of_table(counts.class_count, table))
@@ -151,6 +155,8 @@ class Text(Distribution):
         if self.weights is None:
             return self.words.smoothed.terms
         counts = self.words.by_column()[1]
+        if counts.table.is_listed:
+            check_expansion(len(counts.totals), counts.table.n_columns, "learn_weights")
         logs = self.words.distribution.weights(counts, 1)
         return terms_for(weighed(logs, self.weights), counts.class_count)
 

@@ -5,6 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from fastnb._kernels.density import Mixtures
+from fastnb._kernels.lists import Lists
 from fastnb._kernels.rows import Rows
 
 _Array = NDArray[Any]
@@ -51,6 +52,15 @@ def sum_columns(
     threshold: float = ...,
     signed: bool = ...,
 ) -> tuple[_Array, _Array]: ...
+def sum_lists(
+    rows: Rows,
+    codes: _Array,
+    n_classes: int,
+    weights: _Array | None,
+    n_threads: int | None,
+    threshold: float = ...,
+    signed: bool = ...,
+) -> tuple[_Array, Lists]: ...
 def sum_moments(
     rows: Rows,
     codes: _Array | None,
@@ -85,6 +95,7 @@ def tabulate(
     by_feature: ArrayLike | None = ...,
     log: bool = ...,
     scale: float = ...,
+    in_place: bool = ...,
 ) -> _Array: ...
 
 class Term:
@@ -103,6 +114,17 @@ class LinearTerm(Term):
     weights: _Array
     def __init__(
         self, weights: _Array, normaliser: _Array | None = ..., threshold: float = ...
+    ) -> None: ...
+
+class ListedTerm(Term):
+    def __init__(
+        self,
+        corrections: Lists,
+        by_class: _Array,
+        by_column: _Array | None = ...,
+        scales: _Array | None = ...,
+        threshold: float = ...,
+        counting: bool = ...,
     ) -> None: ...
 
 class LookupTerm(Term):

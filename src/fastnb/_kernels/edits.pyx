@@ -14,6 +14,7 @@ from fastnb._kernels.dictionary cimport Dictionary
 
 cnp.import_array()
 
+include "checked_places.pxi"
 include "checked_vector.pxi"
 
 
@@ -39,25 +40,6 @@ cdef Cells cells_of(cnp.ndarray array) except *:
         cells.shape[place] = array.shape[axis]
         cells.strides[place] = array.strides[axis]
     return cells
-
-
-cdef cnp.ndarray checked_places(places, Py_ssize_t count, Py_ssize_t limit):
-    """Return ``count`` positions below ``limit``; None stands for the first ones."""
-    cdef cnp.ndarray vector = None
-    cdef Py_ssize_t at
-    cdef bint fits = count <= limit
-    if places is not None:
-        vector = cnp.PyArray_FROMANY(places, cnp.NPY_INTP, 1, 1, cnp.NPY_ARRAY_IN_ARRAY)
-        fits = vector.shape[0] == count
-        for at in range(vector.shape[0]):
-            fits &= <size_t>places_in(vector)[at] < <size_t>limit
-    if not fits:
-        raise ValueError("An edit does not lie within its array.")
-    return vector
-
-
-cdef inline const cnp.npy_intp* places_in(cnp.ndarray vector) noexcept:
-    return NULL if vector is None else <cnp.npy_intp*>cnp.PyArray_DATA(vector)
 
 
 def all_finite(values):

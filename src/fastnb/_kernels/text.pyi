@@ -42,6 +42,7 @@ class Tokenizer:
 
 class Counter:
     done: bool
+    row: int
     n_tokens: int
     def __init__(
         self,

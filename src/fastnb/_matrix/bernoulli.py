@@ -83,24 +83,27 @@ class BernoulliNB(CountModel):
 
     def _distribution(self, settings: BernoulliSettings) -> Bernoulli:
         binarize = settings.binarize
-        return Bernoulli(settings.alpha, math.nan if binarize is None else binarize)
+        threshold = math.nan if binarize is None else binarize
+        return Bernoulli(settings.alpha, threshold, most_tabulated=self._most_tabulated)
 
     def _accumulate(self, rows: Rows, grouping: Grouping, settings: Any) -> Counts:
         threshold = self._distribution(settings).threshold
-        return Counts.of(rows, grouping, threshold, signed=True)
+        return Counts.of(rows, grouping, threshold, True, self._most_tabulated)
 
     def _check_values(self, fit: Fit, at: Positions, more: Increment | None) -> None:
         if fit.settings.binarize is not None:
             return
         counts = fit.statistics
-        sums = counts.table.take(at).dense()
-        rows = Positions(at.classes).pick(counts.class_count)
+        # Only the cells that change can go wrong, since a class's rows only grow.
+        sums, classes, columns = (more.statistics if more else counts).table.entries()
+        rows = more.statistics.class_count[classes] if more else 0
+        classes = classes if at.classes is None else at.classes[classes]
+        columns = columns if at.columns is None else at.columns[columns]
         if more:
-            sums = sums + more.statistics.table.dense()
-            rows = rows + more.statistics.class_count
+            sums = sums + counts.table.at(classes, columns)
         self._check_settings(fit)  # that there is an alpha for each column
-        alpha = self._distribution(fit.settings).alpha_of(at.columns)
-        check_probabilities(sums, rows, alpha)
+        alpha = self._distribution(fit.settings).alpha_of(columns)
+        check_probabilities(sums, rows + counts.class_count[classes], alpha)
 
     def _check_feature_log_prob(self, fit: Fit, value: Any) -> Array:
         present = super()._check_feature_log_prob(fit, value)

@@ -78,7 +78,9 @@ class ComplementNB(CountModel):
         self.n_threads = n_threads
 
     def _distribution(self, settings: ComplementSettings) -> Complement:
-        return Complement(settings.alpha, settings.norm)
+        return Complement(
+            settings.alpha, settings.norm, most_tabulated=self._most_tabulated
+        )
 
     @FittedAttribute
     def feature_all_(self, fit: Fit) -> Array:

@@ -78,6 +78,9 @@ class CountModel(MatrixModel):
     """A model whose statistics are sums of columns."""
 
     _settings_type: ClassVar[type[Settings]] = DiscreteSettings
+    # A table of up to this many weights, 256 MiB, is worth its memory: unlike lists,
+    # it suits dense rows and screening.
+    _most_tabulated: ClassVar[int] = 1 << 25
     _log_prior = discrete_log_prior
     class_log_prior_ = log_prior_attribute()
 
@@ -86,7 +89,7 @@ class CountModel(MatrixModel):
         """Return how the sums are weighed."""
 
     def _accumulate(self, rows: Rows, grouping: Grouping, settings: Any) -> Counts:
-        return Counts.of(rows, grouping)
+        return Counts.of(rows, grouping, modest=self._most_tabulated)
 
     def _check_settings(self, fit: Fit) -> None:
         super()._check_settings(fit)
@@ -128,7 +131,8 @@ class CountModel(MatrixModel):
     @FittedAttribute
     def feature_count_(self, fit: Fit) -> Array:
         """The weighted sum of each feature in each class."""
-        return fit.statistics.table.dense().copy()
+        table = fit.statistics.table
+        return table.dense() if table.is_listed else table.dense().copy()
 
     @FittedAttribute
     def feature_log_prob_(self, fit: Fit) -> Array:

@@ -58,4 +58,4 @@ class MultinomialNB(CountModel):
         self.n_threads = n_threads
 
     def _distribution(self, settings: DiscreteSettings) -> Multinomial:
-        return Multinomial(settings.alpha)
+        return Multinomial(settings.alpha, most_tabulated=self._most_tabulated)

@@ -8,14 +8,22 @@ from typing import Self
 import numpy as np
 
 from fastnb._inputs.tokenization import Tokenization, tokenizer_for
+from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.edits import Edits
 from fastnb._kernels.text import Counter, Documents
-from fastnb._statistics.counts import Counts, CountTable, TokenTable, widened
-from fastnb._statistics.protocol import Grouping, Positions
+from fastnb._statistics.counts import (
+    Counts,
+    CountTable,
+    ListTable,
+    TokenTable,
+    sums_to_lists,
+    widened,
+)
+from fastnb._statistics.protocol import COPYING, EVERYWHERE, Grouping, Positions
 from fastnb._typing import Array
 
-# Token ids held at once: this many, or half the counts' memory if that is more.
+# Token ids held at once: this many, and more as the counts that they join grow.
 _BATCH_TOKENS = 1 << 22
 _FEW_CELLS = 4096
 
@@ -51,10 +59,19 @@ class WordCounts:
         counter = Counter(tokenizer, documents, vocabulary, codes, weights, n_threads)
         class_count, totals, n_documents = np.zeros(n_classes), np.zeros(n_classes), 0
         # The last row counts documents.
-        cells = np.zeros((n_classes + 1, 0))
+        cells, known, n_tokens = np.zeros((n_classes + 1, 0)), 0, 0
         while not counter.done:
-            counter.read(_BATCH_TOKENS, n_classes)
+            start = counter.row
+            counter.read(_BATCH_TOKENS, min(n_classes, 4))
             width, is_all = len(vocabulary), counter.done and not n_documents
+            n_tokens += counter.n_tokens
+            if sums_to_lists(n_classes, width, n_tokens):
+                so_far = Counts(class_count, CountTable(cells[:-1, :known]), totals)
+                holding = CountTable(cells[-1:, :known].copy())
+                words = cls(tokenization, vocabulary, so_far, holding, n_documents)
+                del cells, so_far
+                return words._with_the_rest(counter, start, grouping)
+            known = width
             if to_add and is_all and width * n_classes > counter.n_tokens + _FEW_CELLS:
                 return cls._of_tokens(counter, vocabulary, grouping, tokenization)
             if width > cells.shape[1]:
@@ -62,10 +79,40 @@ class WordCounts:
             n_documents += counter.add(
                 class_count, cells[:-1], totals, cells[-1], tokenization.binary
             )
-        table = CountTable(cells[:-1], len(vocabulary))
+        table, documents_row = CountTable(cells[:-1], known).settled(), cells[-1:]
+        if table.is_listed:  # a view would keep all the cells alive
+            documents_row = documents_row.copy()
         counts = Counts(class_count, table, totals).checked()
-        holding = CountTable(cells[-1:], len(vocabulary))
+        holding = CountTable(documents_row, known)
         return cls(tokenization, vocabulary, counts, holding, n_documents)
+
+    @np.errstate(over="ignore")
+    def _with_the_rest(self, counter: Counter, start: int, grouping: Grouping) -> Self:
+        """Go on counting into lists, from the batch that was read from ``start``."""
+        codes, n_classes, weights, n_threads = grouping
+        counts, holding = self.counts, self.document_counts
+        counts.table = ListTable(counts.table.lists())
+        while True:
+            rows, width = slice(start, counter.row), len(self.vocabulary)
+            own = None if weights is None else weights[rows]
+            holding = widened(holding, width)
+            view = _as_rows(*counter.tokens(holding, self.tokenization.binary), width)
+            weight, lists = simd.sum_lists(view, codes[rows], n_classes, own, n_threads)
+            del view
+            table: CountTable = ListTable(lists)
+            counts.class_count += weight
+            counts.totals += table.by_class()
+            if counts.table.n_columns:
+                table = counts.table.added(table, EVERYWHERE, COPYING, width)
+            counts.table, start = table, counter.row
+            del lists
+            if counter.done:
+                break
+            counter.read(_BATCH_TOKENS + table.count_entries() // 2, 0)
+        counts.checked().table = table.settled()
+        self.documents = CountTable(holding[None])
+        self.n_documents = int(len(codes) if weights is None else (weights > 0).sum())
+        return self
 
     @classmethod
     @np.errstate(over="ignore")
@@ -117,3 +164,9 @@ class WordCounts:
             self.documents.added(other.documents, Positions(None, words), edits, size),
             self.n_documents + other.n_documents,
         )
+
+
+def _as_rows(words: Array, ends: Array, n_words: int) -> simd.Sparse:
+    """Return documents of tokens as sparse rows, in which each token is a 1."""
+    ones = np.broadcast_to(1.0, len(words))
+    return simd.Sparse(ones, words, np.append(0, ends), len(ends), n_words)

@@ -111,6 +111,27 @@ class Numbers(Kind):
         return node
 
 
+class Narrowed(Kind):
+    """As ``Numbers``, but written as the smallest unsigned type that holds them all."""
+
+    def __init__(self, *shape: str | int, dtype: str = "f8", least: float = 0) -> None:
+        codes = "u1", "u2", "u4", dtype
+        self.kinds = {np.dtype(c): Numbers(*shape, dtype=c, least=least) for c in codes}
+        self.widest = self.kinds[np.dtype(dtype)]
+
+    def write(self, value: Any) -> Any:
+        if value.min(initial=0) >= 0 and (highest := value.max(initial=0)) < 2**32:
+            narrow = value.astype(np.min_scalar_type(int(highest)))
+            if (narrow == value).all():
+                return narrow
+        return self.widest.write(value)
+
+    def read(self, node: Any, loading: Loading) -> Any:
+        """Return the array as narrow as it was written."""
+        kind = self.kinds.get(getattr(node, "dtype", self.widest.dtype), self.widest)
+        return kind.read(node, loading)
+
+
 class Strings(Kind):
     """A ``Dictionary``: distinct strings, as many as the length of that ``name``."""
 
@@ -118,11 +139,13 @@ class Strings(Kind):
         self.name = name
 
     def write(self, value: Any) -> Any:
-        return dict(zip(("utf8", "offsets"), value.to_arrays(), strict=True))
+        return _STRINGS.write(
+            dict(zip(_STRINGS.fields, value.to_arrays(), strict=True))
+        )
 
     def read(self, node: Any, loading: Loading) -> Any:
         data, offsets = _STRINGS.read(node, Loading(loading.trusted)).values()
-        dictionary = from_arrays(data, offsets)
+        dictionary = from_arrays(data, offsets.astype(np.int64, copy=False))
         loading.match(self.name, len(dictionary))
         if loading.trusted:
             return dictionary
@@ -231,4 +254,4 @@ class OneOf(Kind):
 
 
 FLAG = Choice(False, True)
-_STRINGS = Record(utf8=Numbers("bytes", dtype="u1"), offsets=Numbers("n", dtype="i8"))
+_STRINGS = Record(utf8=Numbers("bytes", dtype="u1"), offsets=Narrowed("n", dtype="i8"))

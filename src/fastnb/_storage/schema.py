@@ -85,7 +85,11 @@ def settings(*names: str) -> Record:
 
 def _check_bernoulli(state: dict[str, Any]) -> None:
     counts, alpha = state["statistics"], state["settings"]["alpha"]
-    check_probabilities(counts.table.dense(), counts.class_count, alpha)
+    sums, classes, columns = counts.table.entries()
+    if np.ndim(alpha):
+        require(len(alpha) == counts.table.n_columns, "alpha does not fit the columns")
+        alpha = np.asarray(alpha)[columns]
+    check_probabilities(sums, counts.class_count[classes], alpha)
 
 
 def _with_every_category(fit: Any) -> Any:

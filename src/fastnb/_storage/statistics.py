@@ -16,8 +16,9 @@ from fastnb._distributions.registry import DISTRIBUTIONS
 from fastnb._inputs import columns
 from fastnb._inputs.categories import categories_of, key_of
 from fastnb._inputs.tokenization import Tokenization, tokenizer_for
+from fastnb._kernels.lists import from_entries
 from fastnb._statistics.categories import CategoryCounts
-from fastnb._statistics.counts import Counts, CountTable
+from fastnb._statistics.counts import Counts, CountTable, ListTable
 from fastnb._statistics.moments import Moments
 from fastnb._statistics.table import TableStatistics
 from fastnb._statistics.tallies import Tallies
@@ -29,6 +30,7 @@ from fastnb._storage.kinds import (
     ListOf,
     Loading,
     Named,
+    Narrowed,
     Numbers,
     OneOf,
     Optional,
@@ -50,6 +52,32 @@ class Cells(Numbers):
 
     def read(self, node: Any, loading: Loading) -> CountTable:
         return CountTable(super().read(node, loading))
+
+
+class CellsOrLists(Cells):
+    """A ``CountTable`` that may be listed. Each column's entries follow the last's."""
+
+    def __init__(self, classes: str, columns: str, least: float = 0) -> None:
+        super().__init__(classes, columns, least=least)
+        self.lists = Record(
+            lengths=Narrowed(columns, dtype="i4"),
+            classes=Narrowed("entries", dtype="i4"),
+            counts=Narrowed("entries", least=least),
+        )
+
+    def write(self, value: CountTable) -> Any:
+        if not value.is_listed:
+            return super().write(value)
+        entries = value.lists().entries()
+        return self.lists.write(dict(zip(self.lists.fields, entries, strict=True)))
+
+    def read(self, node: Any, loading: Loading) -> CountTable:
+        if type(node) is not dict:
+            return super().read(node, loading)
+        lengths, classes, counts = self.lists.read(node, loading.nested()).values()
+        loading.match(self.shape[1], len(lengths))
+        n_classes = loading.lengths["classes"]
+        return ListTable(from_entries(n_classes, lengths, classes, counts))
 
 
 def _within_classes(weights: Any, statistics: Any) -> None:
@@ -87,7 +115,7 @@ def counts(columns: str, least: float = 0) -> Record:
     return Record(
         Counts,
         class_count=Numbers("classes"),
-        cells=Cells("classes", columns, least=least),
+        cells=CellsOrLists("classes", columns, least),
         totals=Numbers("classes", least=least),
         renamed={"cells": "table"},
         check=_check_counts,
@@ -119,7 +147,9 @@ def _check_words(words: WordCounts) -> None:
     if (pattern := words.tokenization.token_pattern) is not None:
         require(type(pattern) is str, "token_pattern must be a string")
     if words.tokenization.binary:
-        _within_classes(words.counts.table.dense(), words)
+        held, classes, _ = words.counts.table.entries()
+        most = words.class_count[classes] * (1 + ROUNDING)
+        require((held <= most).all(), "a column has more rows than its class")
 
 
 WORDS = Record(

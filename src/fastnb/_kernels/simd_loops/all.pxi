@@ -23,6 +23,7 @@ from libc.string cimport memchr, memcpy, memset
 
 from fastnb._kernels.density cimport Mixtures, count_up_to
 from fastnb._kernels.jobs cimport Job, count_threads
+from fastnb._kernels.lists cimport Column, Layout, Lists, column_of, put_entry
 from fastnb._kernels.rows cimport (
     FRACTION,
     INFINITE,
@@ -69,6 +70,7 @@ include "fit/accumulator.pxi"
 include "fit/mailing.pxi"
 include "fit/sums.pxi"
 include "fit/scattered_sums.pxi"
+include "fit/list_sums.pxi"
 include "fit/moments.pxi"
 include "fit/moment_arrays.pxi"
 include "fit/tallies.pxi"
@@ -80,6 +82,7 @@ include "score/panel.pxi"
 include "score/gather.pxi"
 include "score/quadratic.pxi"
 include "score/linear.pxi"
+include "score/listed.pxi"
 include "score/lookup.pxi"
 include "score/binary_poisson.pxi"
 include "score/curves.pxi"

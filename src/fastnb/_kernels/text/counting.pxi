@@ -60,8 +60,8 @@ cdef class Counter(Job):
     cdef const double* weights
     cdef object n_threads
     cdef Piece* pieces
-    cdef Py_ssize_t n_pieces, n_made, capacity, first_piece, wave, row
-    cdef readonly Py_ssize_t n_tokens
+    cdef Py_ssize_t n_pieces, n_made, capacity, first_piece, wave
+    cdef readonly Py_ssize_t row, n_tokens
     # While adding: the statistics, and how many tasks share the classes.
     cdef bint adding, alone, binary
     cdef double* class_count
@@ -239,13 +239,14 @@ cdef class Counter(Job):
         return n_documents
 
     def tokens(self, document_counts, bint binary):
-        """In place of ``add``, return the batch's ids and where each document's end.
+        """In place of ``add``, return the batch's ids and where its documents end.
 
         With ``binary``, a document has each id once. It still counts the documents.
         """
         cdef double* holding = writeable(document_counts, 1, self.n_words)
         cdef cnp.ndarray words = np.empty(self.n_tokens, np.int32)
-        cdef cnp.ndarray ends = np.zeros(self.documents.n_rows, np.intp)
+        cdef Py_ssize_t first_row = self.pieces[0].start if self.n_pieces else self.row
+        cdef cnp.ndarray ends = np.zeros(self.row - first_row, np.intp)
         cdef cnp.ndarray last_seen = np.zeros(self.n_words, np.int32)
         cdef Seen seen = Seen(<int32_t*>cnp.PyArray_DATA(last_seen), 0, True)
         cdef int32_t* out = <int32_t*>cnp.PyArray_DATA(words)
@@ -262,7 +263,7 @@ cdef class Counter(Job):
                     holding[ids[at]] += is_first
                     out[size] = ids[at]
                     size += is_first or not binary
-                (<cnp.npy_intp*>cnp.PyArray_DATA(ends))[row] = size
+                (<cnp.npy_intp*>cnp.PyArray_DATA(ends))[row - first_row] = size
                 ids += ids[0] + 1
         return words[:size], ends
 

@@ -59,12 +59,20 @@ cdef class Smoother(Job):
 
 
 def tabulate(
-    values, n_threads, *, out_of=None, by_feature=None, bint log=False, double scale=1
+    values,
+    n_threads,
+    *,
+    out_of=None,
+    by_feature=None,
+    bint log=False,
+    double scale=1,
+    bint in_place=False,
 ):
     """Return ``values``, which has a row a class, as a table with a column a class.
 
     On the way, and in this order: subtract it from ``out_of``, which is a row or a
     column; add ``by_feature``; take the log, which is -inf from 0 down; and scale.
+    If ``in_place``, the values are a ``new_table``, transposed, and are overwritten.
     """
     cdef Smoother job = Smoother.__new__(Smoother)
     job.source = Dense(np.asarray(values))
@@ -79,7 +87,7 @@ def tabulate(
         )
     if by_feature is not None:
         by_feature = np.full(n_features, by_feature, dtype=np.float64)
-    table = new_table(n_features, n_classes)
+    table = checked_table(values.T) if in_place else new_table(n_features, n_classes)
     job.table = doubles(table)
     job.by_feature, job.totals = doubles(by_feature), doubles(out_of)
     job.scale, job.log = scale, log

@@ -28,7 +28,7 @@ test-oldest: .venv/built .venv-oldest/group-oldest
 	PYTHONPATH=src .venv-oldest/bin/python -m pytest -q tests/matrix/test_sklearn_*.py
 
 # For example: make test-platforms ARGS='clang aarch64'. The script says what each needs.
-test-platforms: .venv/group-test .venv/group-wheel
+test-platforms: .venv/group-test .venv/group-build .venv/group-wheel
 	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/platforms $(ARGS)
 
 # The sdist, a wheel built from it in dist/, and that wheel repaired in wheelhouse/.

@@ -1,6 +1,7 @@
 """Builds the Cython kernels: each ``.pyx`` under ``_kernels`` is one extension."""
 
 import os
+import shutil
 import sysconfig
 import tempfile
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
-from setuptools.errors import CompileError, LinkError
+from setuptools.errors import CompileError, LinkError, PlatformError
 
 KERNELS = Path("src/fastnb/_kernels")
 SYSTEM = sysconfig.get_platform()
@@ -26,9 +27,16 @@ X86_LEVELS = {
     ],
 }
 MSVC_LEVELS = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
+MSVC_ADVICE = (
+    "MSVC has no vector extensions, so fastnb will be several times slower. "
+    "Install LLVM, put its clang-cl on PATH, and build again."
+)
 
 # Neither math flag changes a result: they let loops with comparisons vectorise.
 UNIX_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+# What a Unix build gets unasked: wrapping integers, fused multiply-add, and silence
+# about Cython's unused helpers.
+CLANG_CL_FLAGS = ["-fwrapv", "-ffp-contract=on", "-Wno-unused"]
 
 # For `make sanitize`. Python's own flags define signed overflow, and turn asserts off.
 SANITIZE = os.environ.get("FASTNB_SANITIZE") == "1"
@@ -43,32 +51,58 @@ int main(void) { return omp_get_max_threads(); }
 """
 
 
+def compile_flags(kind, module):
+    if kind == "msvc":
+        return ["/O2", *MSVC_LEVELS.get(module, [])]
+    flags = [*UNIX_FLAGS, *X86_LEVELS.get(module, [])]
+    if kind == "clang-cl":
+        return [f"/clang:{flag}" for flag in [*flags, *CLANG_CL_FLAGS]]
+    return flags
+
+
 class BuildKernels(build_ext):
     """Chooses flags once the compiler is known."""
 
     def build_extensions(self):
-        msvc = self.compiler.compiler_type == "msvc"
-        levels = MSVC_LEVELS if msvc else X86_LEVELS
+        kind = self.choose_compiler()
         for extension in self.extensions:
             module = extension.name.rpartition(".")[2]
-            extension.extra_compile_args = [
-                *(["/O2"] if msvc else UNIX_FLAGS),
-                *levels.get(module, []),
-            ]
+            extension.extra_compile_args = compile_flags(kind, module)
             extension.extra_link_args = [*SANITIZERS]
             if module == "jobs":  # the only module that uses OpenMP
-                compile_flags, link_flags = self.openmp_flags(msvc)
-                extension.extra_compile_args += compile_flags
-                extension.extra_link_args += link_flags
+                for_compiler, for_linker = self.openmp_flags(kind)
+                extension.extra_compile_args += for_compiler
+                extension.extra_link_args += for_linker
         self.parallel = self.parallel or os.cpu_count()
         super().build_extensions()
 
-    def openmp_flags(self, msvc):
-        """Return the compile and link flags for OpenMP; none where it is missing."""
-        # On macOS a second libomp in the process, such as PyTorch's, would crash it.
-        if os.environ.get("FASTNB_OPENMP") == "0" or SYSTEM.startswith("macosx"):
+    def choose_compiler(self):
+        """Return "unix", "msvc" or "clang-cl", which takes MSVC's place if it can."""
+        if self.compiler.compiler_type != "msvc":
+            return "unix"
+        if not self.compiler.initialized:
+            self.compiler.initialize()
+        asked = os.environ.get("CC", "")
+        if "clang-cl" in asked.lower() and not shutil.which(asked):
+            raise PlatformError(f"CC is {asked!r}, but there is no such program.")
+        found = shutil.which(asked or "clang-cl") or ""
+        if "clang-cl" not in found.lower():
+            self.warn(MSVC_ADVICE)
+            return "msvc"
+        self.compiler.cc = found
+        # It has no use for MSVC's link-time code generation.
+        options = self.compiler.compile_options
+        options[:] = [option for option in options if option != "/GL"]
+        return "clang-cl"
+
+    def openmp_flags(self, kind):
+        """Return the compile and link flags for OpenMP; none where it is unwanted."""
+        # Here it would be libomp, and a second copy, such as PyTorch's, crashes that.
+        if kind == "clang-cl" or SYSTEM.startswith("macosx"):
             return [], []
-        if msvc:
+        if os.environ.get("FASTNB_OPENMP") == "0":
+            return [], []
+        if kind == "msvc":
             return ["/openmp"], []
         with tempfile.TemporaryDirectory() as folder:
             probe = Path(folder, "probe.c")

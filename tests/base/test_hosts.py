@@ -3,7 +3,6 @@
 import importlib.util
 import multiprocessing
 import os
-import sys
 import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -120,7 +119,6 @@ def test_fork_beside_pytorchs_openmp(imports, run_python):
     assert run_python(code).split() == ["True"] * 6
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("method", ["predict(X)", "partial_fit(X, y)"])
 @pytest.mark.parametrize(
     ("Model", "rows", "X"),
@@ -136,14 +134,14 @@ def test_fork_beside_pytorchs_openmp(imports, run_python):
 )
 def test_ctrl_c_stops_a_long_call(Model, rows, X, method, run_python):
     code = f"""
-        import os, signal, threading, numpy as np, fastnb
+        import faulthandler, signal, threading, numpy as np, fastnb
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        signal.alarm(60)
+        faulthandler.dump_traceback_later(60, exit=True)
         rows = {rows}
         model, X = fastnb.{Model}().fit(rows, [0, 0, 1, 1]), {X}
         y, expected = np.zeros(len(X), int), model.predict_proba(rows)
         try:
-            threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+            threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
             model.{method}
         except KeyboardInterrupt:
             print(model.class_count_, (model.predict_proba(rows) == expected).all())

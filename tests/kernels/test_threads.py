@@ -263,21 +263,20 @@ def test_fork_after_another_library_has_used_openmp(before_fork, run_python):
 
 
 @pytest.mark.once
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("method", ["predict(X)", "partial_fit(X, y)"])
 def test_long_call_lets_other_threads_run_and_stops_on_ctrl_c(
     method, engine, run_python
 ):
     """The call would take many minutes, and only a second thread can interrupt it."""
     code = f"""
-        import os, signal, threading, numpy as np, fastnb
+        import faulthandler, signal, threading, numpy as np, fastnb
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        signal.alarm(60)
+        faulthandler.dump_traceback_later(60, exit=True)
         rows = np.random.default_rng(0).random((4, 200_000))
         model = fastnb.GaussianNB().fit(rows, [0, 0, 1, 1])
         X, y = np.broadcast_to(rows[0], (10**7, 200_000)), np.zeros(10**7, int)
         try:
-            threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+            threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
             model.{method}
         except KeyboardInterrupt:
             print(model.class_count_)

@@ -7,7 +7,13 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 
-from fastnb._kernels.machine cimport at_fork, cpu_level, fetch_add, forbid
+from fastnb._kernels.machine cimport (
+    BUILT_BY_MSVC,
+    at_fork,
+    cpu_level,
+    fetch_add,
+    forbid,
+)
 from fastnb._kernels.own_threads cimport Worker, hire, lead
 
 import os
@@ -63,6 +69,7 @@ cdef struct Team:
 
 
 CPU_LEVEL = cpu_level()
+HAS_VECTORS = not BUILT_BY_MSVC
 cdef int quota = min(cpu_quota() or MOST_THREADS, MOST_THREADS)
 
 cdef Py_tss_t number_key

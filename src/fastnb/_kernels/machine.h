@@ -25,6 +25,12 @@ static inline int cpu_level(void) {
 static inline int cpu_level(void) { return 0; }
 #endif
 
+#if defined(_MSC_VER) && !defined(__clang__)
+#define BUILT_BY_MSVC 1
+#else
+#define BUILT_BY_MSVC 0
+#endif
+
 /* Under AddressSanitizer, makes padding within an allocation an error to touch. */
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -35,7 +41,7 @@ static inline int cpu_level(void) { return 0; }
 
 /* For an int64_t that threads share. fetch_add returns the value before the addition,
    and swap_if whether it found `old`. Both order the memory accesses around them. */
-#if defined(_MSC_VER) && !defined(__clang__)
+#if BUILT_BY_MSVC
 #include <intrin.h>
 #define fetch_add _InterlockedExchangeAdd64
 #define swap_if(at, old, new) (_InterlockedCompareExchange64(at, new, old) == (old))
@@ -47,7 +53,7 @@ static inline int cpu_level(void) { return 0; }
 #endif
 
 /* Tells the CPU that this is a spin-wait loop, so that it favours a sibling thread. */
-#if defined(_M_X64) && !defined(__clang__)
+#if BUILT_BY_MSVC && defined(_M_X64)
 #define relax _mm_pause
 #elif defined(__x86_64__)
 #define relax __builtin_ia32_pause

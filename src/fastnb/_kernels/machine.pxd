@@ -4,6 +4,7 @@ ctypedef void (*ForkHandler)() noexcept nogil
 
 
 cdef extern from "machine.h" nogil:
+    const bint BUILT_BY_MSVC
     int cpu_level()
     void forbid(const void* start, size_t n_bytes)
     int64_t fetch_add(int64_t* at, int64_t amount)

@@ -13,8 +13,8 @@ from fastnb._kernels.jobs import count_threads
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# The least work, in values read, that repays starting threads and sharing the GIL.
-_WORTH_THREADS = 1 << 19
+# A step that reads fewer values spends its time in Python, which threads cannot share.
+_FEWEST_VALUES = 1 << 18
 _worker = threading.local()
 
 
@@ -26,17 +26,17 @@ def own_threads(n_threads: int | None) -> int | None:
 def side_by_side(
     step: Callable[[Item], Result],
     items: Iterable[Item],
-    n_items: int,
+    at_once: int,
     n_values: float,
     n_threads: int | None,
 ) -> Iterator[Result]:
     """Yield each item's result, in order. Items are drawn only as threads come free.
 
-    ``n_values`` is roughly how many values all the steps read. Threads that outnumber
-    the items are shared among the steps, which ask ``own_threads`` for them.
+    ``n_values`` is roughly how many values a step reads, and at most ``at_once`` steps
+    run together. They share any further threads, and ask ``own_threads`` for them.
     """
-    threads = count_threads(own_threads(n_threads)) if n_values > _WORTH_THREADS else 1
-    if (n_workers := min(threads, n_items)) < 2:
+    threads = count_threads(own_threads(n_threads)) if n_values > _FEWEST_VALUES else 1
+    if (n_workers := min(threads, at_once)) < 2:
         yield from map(step, items)
         return
     from concurrent.futures import Future, ThreadPoolExecutor

@@ -140,7 +140,7 @@ def test_equals_refitting(case, kind, monkeypatch):
 @pytest.mark.parametrize("case", ["gaussian", "categorical", "table", "text"])
 def test_statistics_too_large_to_merge(case, monkeypatch):
     monkeypatch.setattr(merging, "_MOST_BYTES", 0)
-    monkeypatch.setattr("fastnb._validation.trials._MOST_CELLS", 0)
+    monkeypatch.setattr("fastnb._validation.outcome.MOST_CELLS", 0)
     model, X, _ = CASES[case]
     X, y = rows_of(X, np.arange(900) % N), np.tile(Y, 6)
     splits = list(selection.KFold(3).split(y))
@@ -259,7 +259,7 @@ def test_no_words_at_all():
         ({"cv": [np.nan] * N}, "never missing"),
         ({"cv": [([0, 1], [N])]}, "row numbers"),
         ({"cv": [([0, 1], [])]}, "no rows"),
-        ({"scoring": "f1"}, "scoring must be"),
+        ({"scoring": "f2"}, "scoring must be"),
         ({"grid": {"alpha": [1]}}, "Invalid parameter 'alpha'"),
         ({"grid": {"var_smoothing": 1}}, "list of one or more"),
         ({"grid": {"var_smoothing": [1, -1]}}, "var_smoothing"),

@@ -21,7 +21,7 @@ from fastnb._threads import own_threads, side_by_side
 from fastnb._typing import Array
 
 # Few columns are also cut by class, to make about this many steps for the threads.
-_STEPS = 32
+_STEPS = 64
 
 
 class KernelDensity(Gaussian):
@@ -42,7 +42,9 @@ class KernelDensity(Gaussian):
             weights = weights[order]
         starts = codes[order].searchsorted(np.arange(n_classes + 1, dtype=codes.dtype))
         columns = list(columns)
-        n_parts = min(-(-_STEPS // len(columns)), count_threads(n_threads))
+        n_parts = (
+            min(_STEPS // len(columns), len(order) >> 15, count_threads(n_threads)) or 1
+        )
         cuts = starts.searchsorted(np.linspace(0, len(order), n_parts + 1)[:-1])
         parts = list(pairwise(np.unique([*cuts, n_classes])))
 
@@ -53,9 +55,10 @@ class KernelDensity(Gaussian):
             edges = starts[first : last + 1] - rows.start
             return _fit_samples(values[order[rows]], own, edges, options)
 
-        n_tasks, n_values = len(columns) * len(parts), len(columns) * len(order)
+        # Sorting reads each value about ten times.
+        n_tasks, n_values = len(columns) * len(parts), 10 * len(order) / len(parts)
         tasks = product(columns, parts)
-        fits = side_by_side(fit, tasks, n_tasks, 10 * n_values, n_threads)
+        fits = side_by_side(fit, tasks, n_tasks, n_values, n_threads)
         for values in columns:
             density = _joined(list(islice(fits, len(parts))))
             if not np.diff(density.starts).all():

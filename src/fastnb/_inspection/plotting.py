@@ -14,6 +14,8 @@ from fastnb._inspection.display import label
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MOST_CHARACTERS = 48
 _LEGEND_ROWS = 20
+# The digits that fit along the narrowest panel.
+_CHARACTERS_ACROSS = 32
 
 
 def pyplot() -> Any:
@@ -67,6 +69,19 @@ def make_room(axes: Sequence[Any]) -> None:
         size = legend.get_window_extent().size / figure.dpi
         width, height = width + size[0], max(height, 1.1 * size[1])
     figure.set_size_inches(width, height)
+    for ax in axes:
+        _space_ticks(ax.xaxis)
+
+
+def _space_ticks(axis: Any) -> None:
+    """Have no more numbers along an axis than fit with a gap between them."""
+    from matplotlib.ticker import MaxNLocator
+
+    if isinstance(locator := axis.get_major_locator(), MaxNLocator):
+        longest = max(
+            (len(text.get_text()) for text in axis.get_ticklabels()), default=0
+        )
+        locator.set_params(nbins=min(5, max(2, _CHARACTERS_ACROSS // (longest + 2))))
 
 
 def class_colours(count: int) -> list[Any]:
@@ -83,10 +98,15 @@ def name_ticks(axis: Any, names: Iterable[Any], **style: Any) -> None:
 
 
 def add_legend(
-    holder: Any, handles: Sequence[Any], names: Iterable[Any], title: str | None = None
+    holder: Any,
+    handles: Sequence[Any],
+    names: Iterable[Any],
+    title: str | None = None,
+    place: str | None = None,
 ) -> Any:
     """Put a legend in some axes, or beside those of a figure from ``panels``."""
-    place = "best" if isinstance(holder, pyplot().Axes) else "outside right upper"
+    if place is None:
+        place = "best" if isinstance(holder, pyplot().Axes) else "outside right upper"
     # Named afterwards, since matplotlib may skip a label that starts with "_".
     blanks, across = ["-"] * len(handles), math.ceil(len(handles) / _LEGEND_ROWS)
     legend = holder.legend(handles, blanks, loc=place, title=title, ncols=across)

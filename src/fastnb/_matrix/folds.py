@@ -57,7 +57,9 @@ class MatrixFolds(FoldData):
         def fit(statistics: Any, settings: Any) -> Fit:
             return Fit(self.classes, statistics, settings, self.columns)
 
-        each = training_statistics(splits, summarise, len(self.codes), self.n_values)
+        each = training_statistics(
+            splits, summarise, len(self.codes), self.n_values, self.n_threads
+        )
         return (Training(partial(fit, statistics), self._view) for statistics in each)
 
     def _view(self, rows: Array) -> Any:

@@ -68,7 +68,9 @@ class TableFolds(FoldData):
 
         if self._is_mergeable(settings):
             n_values = n_rows * self.n_columns
-            each = training_statistics(splits, summarise, n_rows, n_values)
+            each = training_statistics(
+                splits, summarise, n_rows, n_values, self.n_threads
+            )
         else:
             each = (summarise(split.training_rows(n_rows)) for split in splits)
         return (self._training(statistics, table, settings) for statistics in each)

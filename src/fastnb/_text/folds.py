@@ -43,7 +43,7 @@ class _CorpusCounts:
 
 
 class TextFolds(FoldData):
-    """A document of weight 0 is not tokenised, and must be in no split."""
+    """A document of weight 0 is tokenised only if it may be held out."""
 
     def __init__(self, batch: Batch, n_threads: int | None) -> None:
         super().__init__(batch, n_threads)
@@ -59,24 +59,28 @@ class TextFolds(FoldData):
         if self._last is None or self._last[0] != how:
             self._last = None
             reading = tokenizer_for(how), self._documents, Dictionary()
-            counter = Counter(*reading, self.codes, self.weights, self.n_threads)
+            weights = None if self.scores_weightless else self.weights
+            counter = Counter(*reading, self.codes, weights, self.n_threads)
             self._last = how, Corpus(counter)
         return self._last[1]
 
     def trainings(
         self, splits: Sequence[Split], model: Any, settings: TextSettings
     ) -> Iterator[Training]:
-        corpus, n_threads = self._corpus(settings), self.n_threads
+        corpus = self._corpus(settings)
         words = np.arange(corpus.n_words, dtype=np.int32)
         threshold = 0.0 if settings.tokenization.binary else np.nan
 
         def summarise(rows: Array) -> _CorpusCounts:
+            rows = rows if self.weights is None else rows[self.weights[rows] > 0]
             view = CorpusRows(corpus, rows, words, len(words))
             counts = Counts.of(view, self.grouping(rows), threshold)
-            present = simd.sum_columns(view, None, 1, None, n_threads, 0.0)[1][0]
+            present = simd.sum_columns(view, None, 1, None, self.n_threads, 0.0)[1][0]
             return _CorpusCounts(counts, present, len(rows))
 
-        each = training_statistics(splits, summarise, corpus.n_rows, corpus.n_values)
+        each = training_statistics(
+            splits, summarise, corpus.n_rows, corpus.n_values, self.n_threads
+        )
         return (self._training(counted, corpus, settings) for counted in each)
 
     def _training(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +22,9 @@ def evaluate(
     *,
     cv: Any = 10,
     grid: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
-    scoring: str = "accuracy",
+    scoring: str | Callable[..., float] = "accuracy",
+    groups: Any = None,
+    sample_weight: Any = None,
     random_state: Any = None,
 ) -> Report:
     """Cross-validate each setting of a model, and refit the best on all the rows.
@@ -35,20 +37,29 @@ def evaluate(
         It is left as it is. Any other scikit-learn classifier with ``predict_proba``,
         such as a pipeline, works too, and is refitted for each fold and setting.
     X, y : as ``model.fit`` takes them
+        If ``X`` is a data frame, ``y`` may name one of its columns, for any model.
     cv : int, splitter, iterable of (train, test) rows, or a fold a row, default=10
         A number gives that many shuffled, stratified folds. Rows of fold -1 only train.
     grid : dict of lists, or list of such dicts, optional
         Values of parameters by name. Every combination is tried.
-    scoring : {"accuracy", "kappa", "log_loss"}, default="accuracy"
-        The mean over folds that chooses the best setting; the first, in a tie.
+    scoring : str or function, default="accuracy"
+        The score whose mean over folds chooses the best setting; the first, in a tie.
+        One of "accuracy", "kappa", "log_loss", "roc_auc", "average_precision", "f1",
+        "f1_macro", "balanced_accuracy" and "brier". A function takes a fold's labels
+        and (rows, classes) probabilities. Higher is better, unless its name ends in
+        ``_loss`` or ``_error``.
+    groups : array-like of shape (n_samples,), optional
+        Rows of one group are held out together.
+    sample_weight : array-like of shape (n_samples,), optional
+        How many times each row counts, in fitting and in every score.
     random_state : int or NumPy generator, optional
         Shuffles the rows, if ``cv`` is a number.
 
     Returns
     -------
     Report
-        It prints, and has ``table``, ``folds``, ``confusion``, ``best_params``,
-        ``best_model`` and ``plot()``.
+        It prints, and has ``table``, ``folds``, ``by_class``, ``confusion``,
+        ``probabilities``, ``best_params``, ``best_model`` and ``plot()``.
 
     Examples
     --------
@@ -62,25 +73,43 @@ def evaluate(
     >>> report.best_params, report.table["accuracy"]
     ({'alpha': 0.1}, array([1., 1.]))
     """
+    from fastnb._validation.metrics import read_scoring
+    from fastnb._validation.probabilities import Probabilities
     from fastnb._validation.report import Report
-    from fastnb._validation.scores import METRICS, Scores
+    from fastnb._validation.scores import Scores
     from fastnb._validation.splits import read_splits
     from fastnb._validation.trials import read_trials
 
-    if not isinstance(scoring, str) or scoring not in METRICS:
-        raise ValueError(f"scoring must be one of {METRICS}, not {scoring!r}.")
+    chosen = read_scoring(scoring, sample_weight is not None)
     if isinstance(model, type) or not hasattr(model, "set_params"):
         raise TypeError(f"Expected a model, such as NaiveBayes(), not {model!r}.")
     settings = list(_combinations({} if grid is None else grid))
     if not settings:
         raise ValueError("grid has no settings.")
-    trials = read_trials([_with_params(model, each) for each in settings], X, y)
-    splits = read_splits(cv, trials.X, trials.classes, trials.codes, random_state)
-    scores = Scores(trials.codes, len(trials.classes), splits, len(settings))
-    trials.run(splits, scores)
-    best = scores.best(scoring)
-    best_model = _with_params(model, settings[best]).fit(trials.X, trials.y)
-    return Report(best_model, settings, best, scoring, scores, trials.classes)
+    models = [_with_params(model, each) for each in settings]
+    trials = read_trials(models, X, y, sample_weight)
+    classes, codes, weights = trials.classes, trials.codes, trials.weights
+    if scoring == "f1" and len(classes) != 2:
+        raise ValueError(
+            f"scoring='f1' needs two classes, but y has {len(classes)}. Use 'f1_macro'."
+        )
+    splits = read_splits(cv, trials.X, classes, codes, groups, random_state)
+    scores = Scores(classes, codes, weights, splits, len(settings), chosen)
+    probabilities = Probabilities(trials, splits, scores)
+
+    def record(setting: int, fold: int, answers: Any) -> None:
+        outcome = scores.outcome(answers, fold)
+        scores.record(setting, fold, outcome)
+        probabilities.record(setting, fold, outcome)
+
+    trials.run(splits, record)
+    probabilities.choose(best := scores.best())
+    best_model = _with_params(model, settings[best])
+    trials.fit(best_model, trials.X, trials.y, weights)
+    report = Report(best_model, settings, best, scores, probabilities)
+    if callable(scoring):
+        report._release_scoring()
+    return report
 
 
 def _combinations(grid: Any) -> Iterator[dict[str, Any]]:

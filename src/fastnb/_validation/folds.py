@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from fastnb._base.fit import Fit
 from fastnb._base.learning import Batch
 from fastnb._base.views import Views
 from fastnb._statistics.protocol import Grouping
+from fastnb._threads import own_threads
 from fastnb._typing import Array
 from fastnb._validation.splits import Split
 
@@ -28,10 +32,17 @@ class FoldData(ABC):
 
     # How many columns there are to weigh.
     n_columns = 1
+    # Whether rows of weight 0 may be held out, and so must be read.
+    scores_weightless = False
 
     def __init__(self, batch: Batch, n_threads: int | None) -> None:
         _, self.classes, self.codes, self.weights = batch
-        self.n_threads = n_threads
+        self._n_threads = n_threads
+
+    @property
+    def n_threads(self) -> int | None:
+        """The threads for this fold, which may be one of several at work."""
+        return own_threads(self._n_threads)
 
     @abstractmethod
     def key(self, settings: Any) -> Any:
@@ -46,6 +57,15 @@ class FoldData(ABC):
     def column_scores(self, fit: Fit, rows: Array) -> Iterator[tuple[int, Array]]:
         """Yield each column's position, and its (rows, classes) log-likelihoods."""
         raise TypeError("This model has no columns to weigh.")
+
+    def of_classes(self, present: Array) -> Self:
+        """Return the data with only these class codes; other rows must not be used."""
+        if len(present) == len(self.classes):
+            return self
+        own, places = copy.copy(self), np.zeros(len(self.classes), np.int32)
+        places[present] = np.arange(len(present))
+        own.classes, own.codes = self.classes[present], places[self.codes]
+        return own
 
     def grouping(self, rows: Array) -> Grouping:
         weights = None if self.weights is None else self.weights.take(rows)

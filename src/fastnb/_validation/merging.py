@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastnb._statistics.protocol import plus
+from fastnb._threads import side_by_side
 from fastnb._typing import Array
 from fastnb._validation.splits import Split, other_rows
 
@@ -21,7 +22,11 @@ _BYTES_A_VALUE = 2
 
 
 def training_statistics(
-    splits: Sequence[Split], summarise: Summarise, n_rows: int, n_values: int
+    splits: Sequence[Split],
+    summarise: Summarise,
+    n_rows: int,
+    n_values: int,
+    n_threads: int | None,
 ) -> Iterator[Any]:
     """Yield each split's statistics, which its held-out rows have never touched.
 
@@ -32,7 +37,11 @@ def training_statistics(
             first = summarise(run[0].test)
             size = _size_of(first)
             if size * len(run) < _MOST_BYTES and size < _BYTES_A_VALUE * n_values:
-                parts = [first, *(summarise(split.test) for split in run[1:])]
+                tests = [split.test for split in run[1:]]
+                others = side_by_side(
+                    summarise, tests, len(tests), n_values / len(run), n_threads
+                )
+                parts = [first, *others]
                 rest = other_rows((split.test for split in run), n_rows)
                 yield from _all_but_each(parts, summarise(rest) if len(rest) else None)
                 continue

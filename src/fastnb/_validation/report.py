@@ -10,7 +10,9 @@ import numpy as np
 
 from fastnb._inspection.display import Displayed, ResultTable, label
 from fastnb._typing import Array
-from fastnb._validation.scores import METRICS, Scores
+from fastnb._validation.metrics import f1_by_class, positive_class, ratios
+from fastnb._validation.probabilities import Probabilities
+from fastnb._validation.scores import Scores
 
 _MOST_CLASSES = 10
 _MOST_NAMED = 4
@@ -23,10 +25,16 @@ class Report(Displayed):
     Attributes
     ----------
     table : ResultTable
-        A row a setting: its parameters, then ``accuracy``, ``kappa`` and ``log_loss``,
-        each a mean over folds, and their standard deviations, as ``accuracy_sd``.
+        A row a setting: its parameters, then ``accuracy``, ``kappa``, ``log_loss`` and
+        the chosen score, each a mean over folds, with deviations such as ``kappa_sd``.
     folds : ResultTable
         A row for each setting and fold: the parameters, ``fold``, ``rows`` and scores.
+    by_class : ResultTable
+        The best setting's ``precision``, ``recall``, ``f1`` and ``support`` for each
+        ``class``, over all held-out rows.
+    probabilities : ndarray of shape (n_samples, n_classes)
+        For each row of ``X``, those that the best setting gave while it was held out:
+        their mean if it was held out several times, and NaN if never.
     confusion : ndarray of shape (n_classes, n_classes)
         The best setting's percentage of all held-out rows. A row is a predicted class
         and a column a true one, in the order of ``classes``.
@@ -42,13 +50,18 @@ class Report(Displayed):
         best_model: Any,
         settings: list[dict[str, Any]],
         best_index: int,
-        scoring: str,
         scores: Scores,
-        classes: Array,
+        probabilities: Probabilities,
     ) -> None:
         self.best_model, self.best_params = best_model, settings[best_index]
-        self.best_index, self.scoring, self.classes = best_index, scoring, classes
+        self.best_index, self.scoring = best_index, scores.scoring
+        self.classes, self._probabilities = scores.classes, probabilities
         self._settings, self._scores = settings, scores
+
+    def _release_scoring(self) -> None:
+        """Finish with the user's function, which might not pickle."""
+        self._baseline = self._scores.baseline(self.best_model)
+        del self._scores.metrics[self.scoring]
 
     def _parameters(self, repeats: int) -> list[tuple[str, list[Any]]]:
         names = dict.fromkeys(name for each in self._settings for name in each)
@@ -60,7 +73,9 @@ class Report(Displayed):
     @cached_property
     def table(self) -> ResultTable:
         columns: list[tuple[str, Any]] = [*self._parameters(1)]
-        summary = zip(METRICS, *self._scores.means_and_spreads(), strict=True)
+        summary = zip(
+            self._scores.names, *self._scores.means_and_spreads(), strict=True
+        )
         for metric, means, spreads in summary:
             columns += [(metric, means), (f"{metric}_sd", spreads)]
         return ResultTable(columns)
@@ -73,21 +88,49 @@ class Report(Displayed):
                 *self._parameters(len(sizes)),
                 ("fold", np.tile(np.arange(len(sizes)) + 1, n_settings)),
                 ("rows", np.tile(sizes, n_settings)),
-                *zip(METRICS, map(np.ravel, self._scores.values), strict=True),
+                *zip(
+                    self._scores.names, map(np.ravel, self._scores.values), strict=True
+                ),
             ]
         )
 
     @cached_property
     def confusion(self) -> Array:
-        return self._scores.counts(self.best_index) * (100 / self._scores.sizes.sum())
+        predicted, true, percent = self._scores.confusion(self.best_index)
+        matrix = np.zeros((len(self.classes), len(self.classes)))
+        matrix[predicted, true] = percent
+        return matrix
+
+    @cached_property
+    def probabilities(self) -> Array:
+        return self._probabilities.by_row()
+
+    @cached_property
+    def by_class(self) -> ResultTable:
+        pooled = self._scores.pooled(self.best_index)
+        columns = {
+            "class": self.classes,
+            "precision": ratios(pooled.right, pooled.said),
+            "recall": ratios(pooled.right, pooled.true),
+            "f1": f1_by_class(pooled),
+            "support": pooled.true.astype(int if pooled.weights is None else float),
+        }
+        return ResultTable(columns, "Scores of each class", most_rows=20)
+
+    @cached_property
+    def _baseline(self) -> tuple[int, dict[str, float]]:
+        return self._scores.baseline(self.best_model)
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw box plots of accuracy and kappa over folds, and the confusion matrix.
+        """Draw the scores over folds, the confusion matrix, and three kinds of curve.
+
+        They are the best setting's ROC, precision-recall and calibration curves.
 
         Parameters
         ----------
-        ax : three matplotlib axes, or one, optional
-            One gets the best setting's two box plots. By default, a new figure.
+        ax : six matplotlib axes, or three, or one, optional
+            Three get no curves, and one only the best setting's box plots. By default,
+            a new figure.
 
         Returns
         -------
@@ -98,24 +141,40 @@ class Report(Displayed):
         >>> from fastnb import GaussianNB, evaluate
         >>> X, y = [[0], [1], [2], [7], [8], [9]], [0, 0, 0, 1, 1, 1]
         >>> len(evaluate(GaussianNB(), X, y, cv=3).plot())
-        3
+        6
         """
         from fastnb._validation.report_plot import plot_report
 
         names = [", ".join(map(label, each.values())) for each in self._settings]
-        return plot_report(self, names, self._scores.values, ax)
+        return plot_report(self, names, ax)
 
     def _blocks(self) -> Iterator[str | ResultTable]:
         yield self._heading()
         yield self.table
         if len(self._settings) > 1:
             chosen = ", ".join(f"{k}={label(v)}" for k, v in self.best_params.items())
-            yield f"Best by {self.scoring}: {chosen or 'the model as it was given'}"
+            way = "lowest" if self._scores.is_loss else "highest"
+            chosen = chosen or "the model as it was given"
+            yield f"Best by {self.scoring} ({way}): {chosen}"
+        yield self._baseline_line()
         yield self._confusion_table()
+        yield self.by_class
         sizes = self._scores.sizes
-        scores = zip(METRICS, self._scores.values[:, self.best_index], strict=True)
+        values = self._scores.values[:, self.best_index]
+        scores = zip(self._scores.names, values, strict=True)
         columns = [("fold", np.arange(len(sizes)) + 1), ("rows", sizes), *scores]
         yield ResultTable(columns, "Scores of each fold", most_rows=20)
+
+    def _baseline_line(self) -> str:
+        code, scores = self._baseline
+        found = ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
+        name = label(self.classes[code], 24)
+        line = f"Always guessing the commonest class, {name}: {found}"
+        metric = self._scores.metrics.get(self.scoring)
+        if metric and metric.has_positive and len(self.classes) == 2:
+            positive = label(self.classes[positive_class(self.classes)], 24)
+            line += f"\nThe positive class for {self.scoring}: {positive}"
+        return line
 
     def _heading(self) -> str:
         model, sizes = self.best_model, self._scores.sizes.tolist()
@@ -146,8 +205,8 @@ class Report(Displayed):
                 [("predicted \\ true", self.classes), *columns],
                 "Confusion matrix, in percent of held-out rows",
             )
-        predicted, true = np.nonzero(self.confusion)
-        shares = np.where(predicted == true, 0, self.confusion[predicted, true])
+        predicted, true, percent = self._scores.confusion(self.best_index)
+        shares = np.where(predicted == true, 0, percent)
         worst = np.argsort(-shares, kind="stable")[:_MOST_CLASSES]
         worst = worst[shares[worst] > 0]
         return ResultTable(

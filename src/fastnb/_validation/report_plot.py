@@ -1,4 +1,4 @@
-"""The picture of a cross-validation: scores over folds, and the confusion matrix."""
+"""The picture of a cross-validation: scores over folds, mistakes and curves."""
 
 from __future__ import annotations
 
@@ -6,35 +6,44 @@ from typing import Any
 
 import numpy as np
 
+from fastnb._inspection.display import label
 from fastnb._inspection.plotting import PLAIN, make_room, name_ticks, panels
 from fastnb._typing import Array
+from fastnb._validation.curve_plots import plot_curves
+from fastnb._validation.scores import Scores
 
 _MOST_SETTINGS = 20
 _MOST_WRITTEN = 10
 _MOST_NAMED = 25
+_MOST_CHARACTERS = 32
 _BEST, _OTHER = "#6baed6", "#e5e5e5"
 
 
-def plot_report(report: Any, names: list[str], values: Array, ax: Any) -> Any:
-    """Draw a report from its settings' names and (metrics, settings, folds) scores."""
-    best = report.best_index
+def plot_report(report: Any, names: list[str], ax: Any) -> Any:
+    """Draw a report, given the names of its settings."""
+    best, scores = report.best_index, report._scores
+    metrics = ["accuracy", "kappa" if report.scoring == "accuracy" else report.scoring]
+    values = scores.values[[scores.names.index(name) for name in metrics]]
     if ax is not None and np.size(ax) == 1:
         result, (only,) = panels(ax)
-        _boxes(only, values[:2, best], ["accuracy", "kappa"], [True, True])
+        _boxes(only, values[:, best], metrics, [True, True])
         return result
-    result, axes = panels(ax, 3, (4.4, 4.0))
-    means = report.table[report.scoring] * (1 if report.scoring == "log_loss" else -1)
-    shown = sorted({best, *means.argsort(kind="stable")[:_MOST_SETTINGS].tolist()})
+    has_curves = not report._probabilities.is_lost if ax is None else np.size(ax) >= 6
+    result, axes = panels(ax, 6 if has_curves else 3, (4.4, 4.0))
+    order = np.argsort(-scores.gains(), kind="stable")
+    shown = sorted({best, *order[:_MOST_SETTINGS].tolist()})
     labels = [names[at] for at in shown]
-    for own, scores, metric in zip(axes, values, ("Accuracy", "Kappa"), strict=False):
+    for own, folds, metric in zip(axes, values, metrics, strict=False):
         first = own is axes[0] and any(labels)
-        _boxes(own, scores[shown], labels if first else [], np.equal(shown, best))
-        own.set_title(f"{metric} over {values.shape[2]} folds")
-    heading = ", ".join(report.table.columns[: -2 * len(values)])
+        _boxes(own, folds[shown], labels if first else [], np.equal(shown, best))
+        own.set_title(f"{metric} over {values.shape[2]} folds", **PLAIN)
+    heading = ", ".join(report.table.columns[: -2 * len(scores.names)])
     if len(shown) < len(names):
         heading += f" (the best {len(shown)} of {len(names)})"
     axes[0].set_ylabel(heading, **PLAIN)
-    _confusion(axes[2], report.confusion, report.classes)
+    _confusion(axes[2], scores, best)
+    if has_curves:
+        plot_curves(axes[3:], scores, report._probabilities, ax is None)
     if ax is None:
         make_room(axes)
     return result
@@ -58,18 +67,35 @@ def _boxes(ax: Any, scores: Array, names: list[str], is_best: Any) -> None:
     name_ticks(ax.yaxis, names)
     ax.set_ylim(len(scores) - 0.25, -0.75)
     ax.grid(axis="x", alpha=0.3)
-    ax.locator_params(axis="x", nbins=6)
+    ax.locator_params(axis="x", nbins=5)
 
 
-def _confusion(ax: Any, percent: Array, classes: Array) -> None:
-    image = ax.imshow(percent, cmap="Blues", vmin=0)
-    ax.set(title="Confusion matrix, % of rows", xlabel="true", ylabel="predicted")
-    if len(classes) <= _MOST_NAMED:
-        crowded = sum(len(str(name)) + 1 for name in classes) > 30
-        size = {"fontsize": "medium" if len(classes) <= _MOST_WRITTEN else "x-small"}
+def _confusion(ax: Any, scores: Scores, setting: int) -> None:
+    predicted, true, shares = scores.confusion(setting)
+    classes, title = scores.classes, "Confusion matrix, % of rows"
+    shown = np.arange(len(classes))
+    if len(classes) > _MOST_NAMED:
+        worst = np.lexsort((-shares, predicted == true))
+        met = np.column_stack([predicted[worst], true[worst]]).ravel()
+        shown = np.sort(
+            met[np.sort(np.unique(met, return_index=True)[1])[:_MOST_NAMED]]
+        )
+        title += f"\nthe {len(shown)} most confused of {len(classes):,} classes"
+    inside = np.isin(predicted, shown) & np.isin(true, shown)
+    percent, classes = np.zeros((len(shown), len(shown))), classes[shown]
+    cells = shown.searchsorted(predicted[inside]), shown.searchsorted(true[inside])
+    percent[cells] = shares[inside]
+    image = ax.imshow(percent, cmap="Blues", vmin=0, aspect="auto")
+    ax.set(title=title, xlabel="true", ylabel="predicted")
+    names = [label(name, _MOST_CHARACTERS) for name in classes]
+    size = {"fontsize": "medium" if len(classes) <= _MOST_WRITTEN else "x-small"}
+    slant: dict[str, Any] = {}
+    if len(classes) > _MOST_WRITTEN:
+        slant = {"rotation": 90} if max(map(len, names)) > 1 else {}
+    elif len(names) * (max(map(len, names)) + 1) > 30:
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        name_ticks(ax.xaxis, classes, **size, **(slant if crowded else {}))
-        name_ticks(ax.yaxis, classes, **size)
+    name_ticks(ax.xaxis, names, **size, **slant)
+    name_ticks(ax.yaxis, names, **size)
     if len(classes) > _MOST_WRITTEN:
         ax.figure.colorbar(image, ax=ax, shrink=0.8)
         return

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastnb._inputs.labels import encode_labels
+from fastnb._kernels.verdicts import deal_groups
 from fastnb._typing import Array
 
 
@@ -38,16 +39,21 @@ def rows_by_code(codes: Array, n_codes: int) -> list[Array]:
     return [order[start:stop] for start, stop in pairwise([0, *ends])]
 
 
+def _generator(random_state: Any) -> Any:
+    if random_state is None:
+        return np.random
+    if hasattr(random_state, "shuffle"):
+        return random_state
+    return np.random.RandomState(random_state)
+
+
 def stratified(codes: Array, n_folds: int, random_state: Any) -> list[Split]:
     """Deal the rows out a class at a time, each going on where the last one stopped.
 
     Folds then differ by at most one row in size and in any class, however rare. A seed
     gives the folds of scikit-learn's ``StratifiedKFold(shuffle=True)``.
     """
-    if random_state is None:
-        random_state = np.random
-    elif not hasattr(random_state, "shuffle"):
-        random_state = np.random.RandomState(random_state)
+    random_state = _generator(random_state)
     classes = filter(len, rows_by_code(codes, int(codes.max()) + 1))
     folds, numbers, dealt = np.empty(len(codes), np.intp), np.arange(n_folds), 0
     for rows in sorted(classes, key=lambda rows: rows[0]):
@@ -59,8 +65,62 @@ def stratified(codes: Array, n_folds: int, random_state: Any) -> list[Split]:
     return [Split(test) for test in rows_by_code(folds, n_folds)]
 
 
+def _grouped(
+    codes: Array, groups: Array, n_folds: int, random_state: Any
+) -> list[Split]:
+    """Deal out whole groups, so that each fold gets a like share of every class."""
+    counts, sizes = np.bincount(codes), np.bincount(groups)
+    if n_folds > len(sizes):
+        raise ValueError(
+            f"cv={n_folds} needs that many groups, but there are only {len(sizes)}."
+        )
+    order = _generator(random_state).permutation(len(sizes))
+    shares = np.bincount(groups, 1 / counts[codes])
+    order = order[np.argsort(-shares[order], kind="stable")]
+    places = np.empty(len(order), np.intp)
+    places[order] = np.arange(len(order))
+    places = places[groups]
+    ends = sizes[order].cumsum(dtype=np.int64)
+    folds = deal_groups(
+        codes[places.argsort(kind="stable")], ends, len(counts), n_folds
+    )
+    return [Split(test) for test in rows_by_code(folds[places], n_folds)]
+
+
 def read_splits(
-    cv: Any, X: Any, classes: Array, codes: Array, random_state: Any
+    cv: Any, X: Any, classes: Array, codes: Array, groups: Any, random_state: Any
+) -> list[Split]:
+    """Return the splits of ``cv``, none of which parts the rows of a group."""
+    if groups is None:
+        return _read_cv(cv, X, classes, codes, None, random_state)
+    try:
+        names, members = encode_labels(groups)
+    except ValueError:
+        raise ValueError(
+            "groups must give each row one group: a whole number or a name, never "
+            "missing. For a column, pass its values, and leave it out of X."
+        ) from None
+    if len(members) != len(codes):
+        raise ValueError(
+            f"groups has {len(members)} values, but X has {len(codes)} rows."
+        )
+    if isinstance(cv, Integral) and int(cv) >= 2:
+        return _grouped(codes, members, int(cv), random_state)
+    splits = _read_cv(cv, X, classes, codes, names[members], random_state)
+    for split in splits:
+        held_out = np.zeros(len(names), bool)
+        held_out[members[split.test]] = True
+        trained = members[split.training_rows(len(codes))]
+        if (both := trained[held_out[trained]]).size:
+            raise ValueError(
+                f"cv trains and tests on one group, {names[both[:1]].tolist()[0]!r}. "
+                "Pass a number of folds, or a splitter for groups such as GroupKFold."
+            )
+    return splits
+
+
+def _read_cv(
+    cv: Any, X: Any, classes: Array, codes: Array, groups: Any, random_state: Any
 ) -> list[Split]:
     """Return the splits that a number, a splitter, pairs or fold numbers describe."""
     n_rows = len(codes)
@@ -72,7 +132,7 @@ def read_splits(
         return stratified(codes, int(cv), random_state)
     if hasattr(cv, "split") and not isinstance(cv, str | bytes):
         rows = X if hasattr(X, "shape") else np.empty((n_rows, 1))
-        cv = cv.split(rows, classes[codes])
+        cv = cv.split(rows, classes[codes], *([] if groups is None else [groups]))
     if isinstance(cv, str | bytes) or not isinstance(cv, Iterable):
         raise TypeError(
             "cv must be a number of folds, a splitter, (train, test) pairs or a fold "

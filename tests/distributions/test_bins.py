@@ -144,3 +144,10 @@ def test_tables_show_intervals():
         == 3
     )
     assert len(model.plot()) == 4
+
+
+@pytest.mark.parametrize("n_runs", [209, 3000])
+def test_a_pattern_that_repeats_gets_a_bin_for_each_stretch(n_runs):
+    x = np.arange(60 * n_runs)
+    model = NaiveBayes(numeric="binned").fit(x[:, None], x // 60 % 2)
+    assert cuts_of(model)[0].tolist() == (np.arange(1, n_runs) * 60 - 0.5).tolist()

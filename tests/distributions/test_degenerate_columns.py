@@ -22,6 +22,39 @@ def test_a_class_that_does_not_vary_gets_a_share_of_the_variance():
     )
 
 
+@pytest.mark.parametrize("usual", [0, 0.3, -1e6])
+@pytest.mark.parametrize("noise", [0, 1e-16, 1e-9, 1e-5])
+@pytest.mark.parametrize("n_rare", [5, 50])
+def test_a_class_that_missed_the_rare_values_gets_no_spike(usual, noise, n_rare, rng):
+    y = np.repeat(["ok", "fraud", "late"], [5000, 300, 200])
+    x = usual + noise * rng.normal(size=len(y))
+    x[:n_rare] += 20
+    model = NaiveBayes()
+    for rows in np.array_split(rng.permutation(len(y)), 7):
+        model.partial_fit(x[rows, None], y[rows])
+    for each in model, NaiveBayes().fit(x[:, None], y):
+        np.testing.assert_allclose(
+            each.predict_proba([[usual]])[0], each.class_prior_, atol=0.01
+        )
+
+
+@pytest.mark.parametrize("sd", [0, 1e-3])
+def test_narrow_classes_stay_apart_beside_a_wide_one(sd, rng):
+    y = np.arange(300) % 3
+    x = rng.normal(np.choose(y, [0, 1, 50]), np.choose(y, [sd, sd, 1000]))[:, None]
+    assert NaiveBayes().fit(x, y).score(x[y < 2], y[y < 2]) == 1
+
+
+def test_ddof_has_no_cliff_at_a_class_weight(rng):
+    x, y = rng.normal(size=(20, 1)), np.arange(20) % 2
+    deviations = [
+        NaiveBayes(ddof=1).fit(x, y, np.full(20, total / 10)).tables()[0][0][1]
+        for total in (1 - 1e-9, 1 + 1e-15, 1 + 1e-9, 2 - 1e-9, 2)
+    ]
+    expected = x[::2].std() * np.sqrt([1, 1, 1, 2, 2])
+    np.testing.assert_allclose(deviations, expected, 1e-6)
+
+
 @pytest.mark.parametrize("name", ["gaussian", "poisson", "kde", "categorical"])
 @pytest.mark.parametrize("value", [0, 1, 7.3, None])
 def test_a_constant_or_empty_column_is_no_evidence(name, value):

@@ -108,27 +108,31 @@ def test_what_never_helps_gets_no_weight():
     assert model.feature_importances_[TABLE.columns.get_loc("id")] < 0.01
 
 
-def test_temperature_minimises_out_of_fold_loss():
-    texts, scores = np.array(TEXTS), np.empty((N, 3))
-    for train, test in StratifiedKFold(
-        tuning.N_FOLDS, shuffle=True, random_state=0
-    ).split(Y, Y):
-        scores[test] = (
-            TextNB().fit(texts[train], Y[train]).predict_log_proba(texts[test])
-        )
-    best = optimize.minimize_scalar(
-        lambda t: -special.log_softmax(scores / t, axis=1)[np.arange(N), Y].sum(),
-        bounds=(1, 50),
-    )
-    found = TextNB(calibrate=True).fit(TEXTS, Y).temperature_
-    assert found == pytest.approx(best.x, rel=0.01)
+def test_calibration_minimises_out_of_fold_loss():
+    texts, priors, evidence = np.array(TEXTS), np.empty((N, 3)), np.empty((N, 3))
+    folds = StratifiedKFold(tuning.N_FOLDS, shuffle=True, random_state=0)
+    for train, test in folds.split(Y, Y):
+        inner = TextNB().fit(texts[train], Y[train])
+        priors[test] = inner.class_log_prior_
+        evidence[test] = inner.predict_joint_log_proba(texts[test]) - priors[test]
+
+    def loss(point):
+        logs = special.log_softmax(priors + evidence / point[0] + point[1:], axis=1)
+        return -logs[np.arange(N), Y].sum()
+
+    best = optimize.minimize(loss, [5, 0, 0, 0]).x
+    model = TextNB(calibrate=True).fit(TEXTS, Y)
+    assert model.temperature_ == pytest.approx(best[0], rel=0.01)
+    expected = special.softmax(model.class_log_prior_ + best[1:])
+    np.testing.assert_allclose(model.predict_proba([""])[0], expected, atol=0.003)
 
 
 @pytest.mark.parametrize("case", ["weights", "both"])
 def test_scores_are_the_weighted_columns(case):
     model = clone(MODELS[case][0]).fit(TABLE, Y)
     queries = pd.concat([TABLE, TABLE[:2].assign(kde=[-40, 40])])  # off the tables too
-    expected = np.log(model.class_prior_)
+    nothing = [dict.fromkeys(TABLE)]
+    expected = model.predict_joint_log_proba(nothing) * model.temperature_
     for name, weight in model.weights_.items():
         alone = NaiveBayes(distributions=KINDS.get(name)).fit(TABLE[[name]], Y)
         own = alone.predict_joint_log_proba(queries) - np.log(alone.class_prior_)
@@ -176,11 +180,23 @@ def test_evaluate_equals_refitting(case):
 
 
 @pytest.mark.parametrize("case", ["both", "calibrated", "multinomial", "complement"])
-def test_calibrating_changes_no_label(case):
-    model, X = clone(MODELS[case][0]), MODELS[case][1]
-    plain = clone(model).set_params(calibrate=False).fit(X, Y)
-    assert (model.fit(X, Y).predict(X) == plain.predict(X)).all()
-    assert plain.temperature_ == 1 != model.temperature_
+def test_priors_shift_a_calibrated_model_and_do_not_enter_its_fit(case):
+    model, X = MODELS[case]
+    usual = clone(model).set_params(priors=None).fit(X, Y)
+    given = clone(model).set_params(priors=[8, 1, 1]).fit(X, Y)
+    assert given.temperature_ == usual.temperature_ != 1
+    shifted = usual.predict_log_proba(X) + np.log([8, 1, 1] / usual.class_count_)
+    np.testing.assert_allclose(
+        given.predict_log_proba(X), special.log_softmax(shifted, axis=1), atol=1e-9
+    )
+
+
+@pytest.mark.parametrize("shares", [[0.9, 0.1], [0.02, 0.78, 0.2]])
+def test_calibration_keeps_the_base_rate(shares, rng):
+    y = rng.choice(len(shares), 4000, p=shares)
+    X = np.tile(rng.normal(0.6 * y)[:, None], 8)
+    mean = NaiveBayes(calibrate=True).fit(X, y).predict_proba(X).mean(axis=0)
+    np.testing.assert_allclose(mean, np.bincount(y) / len(y), atol=0.003)
 
 
 def test_rare_classes_do_not_upset_the_folds():

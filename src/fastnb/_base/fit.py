@@ -31,6 +31,7 @@ class Fit:
     # What ``learn_weights`` and ``calibrate`` found.
     column_weights: Array | None = None
     temperature: float = 1.0
+    intercepts: Array | None = None
 
     def __post_init__(self) -> None:
         self.scorer: simd.Scorer | None = None

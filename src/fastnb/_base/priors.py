@@ -96,6 +96,16 @@ def log_shares(weights: Array) -> Array:
     return np.log(weights) - np.log(weights.sum())
 
 
+def calibrated(fit: Fit, log_prior: Array) -> Array:
+    """Return where a scorer starts, so that its temperature divides only evidence.
+
+    A model that 0.1.0 calibrated has no intercepts, and had its prior divided too.
+    """
+    if fit.intercepts is None:
+        return log_prior
+    return fit.temperature * (log_prior + fit.intercepts)
+
+
 def effective_log_prior(log_prior: Array, class_count: Array) -> Array:
     """Rule out the classes that have no rows yet, whatever their prior."""
     if np.count_nonzero(class_count) == len(class_count):

@@ -11,6 +11,13 @@ from fastnb._kernels import simd
 from fastnb._statistics.moments import Moments
 from fastnb._typing import Array
 
+_ROUNDING = 2 * np.finfo(float).eps
+# A class's variance over that within all classes: above the first it is used as it is,
+# and below the second it counts as 0.
+_NARROW, _CONSTANT = 1e-4, 1e-8
+# How fast a constant class narrows with its squared distance from the column's mean.
+_APART = 8
+
 
 class Gaussian(Distribution):
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
@@ -25,17 +32,55 @@ class Gaussian(Distribution):
         """Return (classes, columns) arrays. Only a constant column has variance 0."""
         own, pooled = self.moments()
         mean, variance = self._corrected(own)
-        if not variance.all():
-            share = self._corrected(pooled)[1] / (own.weight + 1)
-            np.copyto(variance, share, where=variance == 0)
+        centre, total = self._corrected(pooled)
+        # Such a variance is only the rounding of a mean.
+        total[total <= np.square(_ROUNDING * centre)] = 0
+        variance[(variance <= np.square(_ROUNDING * mean)) | (total == 0)] = 0
+        spiked = variance.min(axis=0) <= _NARROW * variance.max(axis=0)
+        if (at := np.flatnonzero(spiked & (total[0] > 0))).size:
+            columns = (each[:, at] for each in (own.weight, mean, variance, total))
+            variance[:, at] = _without_spikes(*columns)
         return mean, variance
 
     def _corrected(self, moments: Moments) -> tuple[Array, Array]:
         mean, variance = moments.mean_and_variance()
-        n, ddof = moments.weight, self.options.ddof
-        if ddof:
-            variance *= np.divide(n, n - ddof, np.ones(n.shape), where=n > ddof)
+        if ddof := self.options.ddof:
+            # This is n / (n - ddof). Below one degree of freedom, which only weights
+            # can give, it falls back to 1 where that would rise without bound.
+            freedom = np.maximum(moments.weight - ddof, 0)
+            variance *= 1 + ddof * freedom / np.maximum(freedom, 1) ** 2
         return mean, variance
+
+
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def _without_spikes(n: Array, mean: Array, variance: Array, total: Array) -> Array:
+    """Widen the classes that are constant, or nearly so, in columns that are not.
+
+    A constant class that lies in the middle of the others has most likely just missed
+    a few rare values, as in a column that is mostly 0. It then takes the variance
+    within all classes. One that stands apart is real evidence, and stays narrow.
+    Each degree below is from 0 to 1, and changes smoothly with the data.
+    """
+
+    def average(values: Array, weights: Array) -> Array:
+        return np.nan_to_num((weights * values).sum(axis=0) / weights.sum(axis=0))
+
+    within = average(variance, n)
+    ratio = np.nan_to_num(variance / within)
+    flat = np.clip(np.log(ratio / _NARROW) / np.log(_CONSTANT / _NARROW), 0, 1)
+    apart = (mean - average(mean, n)) ** 2 / total
+    # Flat classes that tell each other apart must go on doing so.
+    between = average((mean - average(mean, n * flat)) ** 2, n * flat)
+    noise = average(variance + np.square(8 * _ROUNDING * mean), n * flat)
+    alike = 1 - np.nan_to_num(between / (between + noise)) ** 2
+    # Interpolate the logarithms, from the class's own variance to its share of the
+    # column's, and from that to the variance within classes.
+    share = total / (n + 1)
+    borrowed = (
+        share * np.maximum(within / (1 + _APART * apart) ** 2 / share, 1) ** alike
+    )
+    degree = np.where(variance > 0, flat * alike, 1)
+    return np.maximum(variance ** (1 - degree) * borrowed**degree, variance)
 
 
 def quadratic_term(

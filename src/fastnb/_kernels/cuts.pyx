@@ -23,8 +23,9 @@ include "checked_vector.pxi"
 cdef enum:
     DIGIT_BITS = 10
     FEW_ITEMS = 24
-    # Balanced cuts never recurse this deep; it bounds the time that lopsided ones take.
-    MOST_DEPTH = 48
+    # Balanced cuts never go this deep. A pattern that repeats does, since each cut
+    # takes one stretch off its end, and that would take quadratic time.
+    LOPSIDED_DEPTH = 48
 
 # The extra nats that a cut must save, so that noise is not cut.
 cdef double MARGIN = 1
@@ -155,7 +156,8 @@ cdef class Cutting(Job):
         radix_sort(items, items + self.n_rows, count)
         memset(sums, 0, self.n_classes * sizeof(int32_t))
         count = join_ties(items, count, <int32_t*>sums)
-        search.items, search.cuts, search.n_cuts = items, values, 0
+        search.items, search.cuts = items, values
+        search.n_cuts = search.n_classes = 0
         search.left.by_class, search.right.by_class = sums, sums + self.n_classes
         self.divide(&search, 0, count, 0)
         self.n_cuts[column] = search.n_cuts
@@ -204,34 +206,53 @@ cdef class Cutting(Job):
                 least, place = left_over - rounding, i
         return place
 
-    cdef void divide(
-        self, Search* search, Py_ssize_t start, Py_ssize_t stop, int depth
+    cdef Py_ssize_t worthy_place(
+        self, Search* search, Py_ssize_t start, Py_ssize_t stop
     ) noexcept nogil:
-        """Append the cuts among these items, in rising order."""
+        """Return the item to cut before, or 0 if no cut repays its description."""
         cdef const Item* items = search.items + start
         cdef Py_ssize_t i, place, n_places = 0, count = stop - start
         self.measure(&search.right, items, count)
-        if search.right.n_classes < 2 or depth == MOST_DEPTH:
-            return
-        if depth == 0:
-            search.n_classes = search.right.n_classes
+        if search.right.n_classes < 2:
+            return 0
+        search.n_classes = search.n_classes or search.right.n_classes
         cdef double saved = self.code_length(search.right, search.n_classes)
         self.measure(&search.left, items, 0)
         place = self.best_place(search.left, search.right, items, count)
         if not place:
-            return
+            return 0
         self.measure(&search.left, items, place)
         self.measure(&search.right, items + place, count - place)
         saved -= self.code_length(search.left, search.n_classes)
         saved -= self.code_length(search.right, search.n_classes)
         for i in range(1, count):
             n_places += items[i - 1].key != items[i].key
-        if saved <= log(n_places) + MARGIN:
-            return
-        self.divide(search, start, start + place, depth + 1)
-        search.cuts[search.n_cuts] = between(items[place - 1].key, items[place].key)
-        search.n_cuts += 1
-        self.divide(search, start + place, stop, depth + 1)
+        return start + place if saved > log(n_places) + MARGIN else 0
+
+    cdef void divide(
+        self, Search* search, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t depth
+    ) noexcept nogil:
+        """Append the cuts among these items, in any order."""
+        cdef const Item* items = search.items
+        cdef Py_ssize_t place, edge
+        while True:
+            place = 0
+            if depth >= LOPSIDED_DEPTH:  # a cut in the middle half keeps a balance
+                edge = (stop - start) // 4
+                place = self.worthy_place(search, start + edge, stop - edge)
+            place = place or self.worthy_place(search, start, stop)
+            if not place:
+                return
+            search.cuts[search.n_cuts] = between(items[place - 1].key, items[place].key)
+            search.n_cuts += 1
+            depth += 1
+            # Only the smaller side recurses, so the stack stays shallow.
+            if place - start < stop - place:
+                self.divide(search, start, place, depth)
+                start = place
+            else:
+                self.divide(search, place, stop, depth)
+                stop = place
 
     cdef double code_length(self, Side side, Py_ssize_t n_classes) noexcept nogil:
         """Return the nats that encode the class counts, and then the rows' classes."""
@@ -276,4 +297,4 @@ def find_cuts(columns, codes, Py_ssize_t n_classes, weights, n_threads):
     job.n_rows, job.n_classes = n_rows, n_classes
     cdef Py_ssize_t scratch = 2 * (n_rows * sizeof(Item) + n_classes * sizeof(double))
     job.run(n_columns, 50.0 * n_rows * n_columns, scratch, n_threads)
-    return [own[:count].copy() for own, count in zip(values, n_cuts)]
+    return [np.sort(own[:count]) for own, count in zip(values, n_cuts)]

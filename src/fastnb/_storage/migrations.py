@@ -20,7 +20,8 @@ _PATTERN_1 = {"token_pattern": r"(?u)\b\w\w+\b"}
 
 
 def _from_version_1(model: str, state: Node) -> Node:
-    state = {"column_weights": None, "temperature": 1.0, "former_names": None} | state
+    state = {"column_weights": None, "temperature": 1.0} | state
+    state |= {"former_names": None, "intercepts": None}
     assigned = BY_NAME.read(state["assigned"], Loading())
     if "classes_" in assigned:
         former_names = Value().read(state["classes"], Loading()).tolist()

@@ -63,6 +63,7 @@ class State(Record):
             "assigned": BY_NAME,
             "column_weights": Choice(None),
             "temperature": Choice(1.0),
+            "intercepts": Choice(None),
         }
         super().__init__(**shared | fields)
 
@@ -173,6 +174,7 @@ MODELS: dict[str, Record] = {
         statistics=TABLE,
         column_weights=Optional(Numbers("columns")),
         temperature=Temperature(),
+        intercepts=Optional(Numbers("classes", least=-inf)),
         check=_check_table,
     ),
     "TextNB": State(
@@ -183,6 +185,7 @@ MODELS: dict[str, Record] = {
         ),
         statistics=WORDS,
         temperature=Temperature(),
+        intercepts=Optional(Numbers("classes", least=-inf)),
         check=_check_text,
     ),
     "CountVectorizer": lexicon(),

@@ -13,7 +13,7 @@ from fastnb._base.fit import Fit
 from fastnb._base.learning import Batch, Increment
 from fastnb._base.model import Model
 from fastnb._base.named import count_attribute, names_attribute
-from fastnb._base.priors import check_class_prior, log_shares, prior_weights
+from fastnb._base.priors import calibrated, check_class_prior, log_shares, prior_weights
 from fastnb._base.views import Pieces, Views
 from fastnb._distributions.registry import DISTRIBUTIONS, choose, group
 from fastnb._inputs.labels import check_lengths, has_no_rows
@@ -79,8 +79,8 @@ class NaiveBayes(Model):
         Weigh each column's log-likelihood so as to minimise out-of-fold log-loss.
         Columns that repeat each other then share one vote.
     calibrate : bool, default=False
-        Divide the scores by the temperature that minimises out-of-fold log-loss. It
-        changes probabilities, and no label.
+        Divide the evidence by a temperature, and add an intercept for each class, so
+        as to minimise out-of-fold log-loss. Labels may change.
     n_threads : int, optional
         By default, as many as OpenMP, the CPU affinity and a container's quota allow.
 
@@ -252,7 +252,7 @@ class NaiveBayes(Model):
 
     @FittedAttribute
     def temperature_(self, fit: Fit) -> float:
-        """What the scores are divided by; above 1, the model was overconfident."""
+        """What the evidence is divided by; above 1, the model was overconfident."""
         return fit.temperature
 
     def _n_columns(self, fit: Fit) -> int:
@@ -263,7 +263,8 @@ class NaiveBayes(Model):
         return log_shares(prior_weights(fit) if assigned is None else assigned)
 
     def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
-        groups, log_prior = _reader(fit).groups, self._effective_prior(fit)
+        groups = _reader(fit).groups
+        log_prior = calibrated(fit, self._effective_prior(fit))
         terms = [term for own in groups for term in own.terms(self.n_threads, whole)]
         return simd.Scorer(fit.classes, log_prior, terms, log_prior, fit.temperature)
 

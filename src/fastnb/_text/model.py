@@ -12,7 +12,12 @@ from fastnb._base.attributes import FittedAttribute
 from fastnb._base.fit import Fit
 from fastnb._base.learning import Batch, Increment
 from fastnb._base.model import Model
-from fastnb._base.priors import log_prior_attribute, log_shares, prior_weights
+from fastnb._base.priors import (
+    calibrated,
+    log_prior_attribute,
+    log_shares,
+    prior_weights,
+)
 from fastnb._base.views import Pieces, Views
 from fastnb._distributions.text import WordWeights, common_words
 from fastnb._inputs.documents import (
@@ -73,8 +78,8 @@ class TextNB(Model):
     min_df : int or float, default=1
         Ignore tokens in fewer documents than this number, or this share.
     calibrate : bool, default=False
-        Divide the scores by the temperature that minimises out-of-fold log-loss. It
-        changes probabilities, and no label.
+        Divide the evidence by a temperature, and add an intercept for each class, so
+        as to minimise out-of-fold log-loss. Labels may change.
     n_threads : int, optional
         By default, as many as OpenMP, the CPU affinity and a container's quota allow.
 
@@ -213,6 +218,8 @@ class TextNB(Model):
         weights, log_prior = self._weights(fit), self._effective_prior(fit)
         terms, bias, _ = weights.smoothed
         start = weights.distribution.start(log_prior, fit.statistics.class_count)
+        if fit.intercepts is not None:
+            start = log_prior = calibrated(fit, log_prior)
         return simd.Scorer(fit.classes, start + bias, terms, log_prior, fit.temperature)
 
     def _read(self, X: Any, fit: Fit) -> Views | Pieces:
@@ -263,7 +270,7 @@ class TextNB(Model):
 
     @FittedAttribute
     def temperature_(self, fit: Fit) -> float:
-        """What the scores are divided by; above 1, the model was overconfident."""
+        """What the evidence is divided by; above 1, the model was overconfident."""
         return fit.temperature
 
     @FittedAttribute

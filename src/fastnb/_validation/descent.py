@@ -1,4 +1,4 @@
-"""Minimises a smooth function of non-negative numbers, by projected L-BFGS."""
+"""Minimises a smooth function of numbers with lower bounds, by projected L-BFGS."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ def minimise(
     start: Array,
     curvature: Array,
     tolerance: float,
+    lowest: Array | float = 0.0,
 ) -> Array:
     """Return a local minimum of ``function``, which gives a value and its gradient.
 
@@ -28,9 +29,9 @@ def minimise(
     point, (value, slope), idle = start, function(start), 0
     history: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
     for _ in range(_MOST_STEPS):
-        step = -_newton_step(slope, history, curvature, (point > 0) | (slope < 0))
+        step = -_newton_step(slope, history, curvature, (point > lowest) | (slope < 0))
         for _ in range(_MOST_HALVINGS):
-            trial = np.maximum(point + step, 0)
+            trial = np.maximum(point + step, lowest)
             lower, next_slope = function(trial)
             if lower <= value + 1e-4 * min(slope @ (trial - point), 0):
                 break

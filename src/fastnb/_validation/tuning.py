@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def tuning_rows(codes: Array, weights: Array | None, n_columns: int) -> Array | 
 
 
 def tuned(fit: Fit, model: Model, data: FoldData, rows: Array, settings: Any) -> Fit:
-    """Return the fit with the weights and the temperature that the settings ask for.
+    """Return the fit with the weights and the calibration that the settings ask for.
 
     ``rows`` of the data are cross-validated. ``model`` is not changed.
     """
@@ -59,13 +60,14 @@ def tuned(fit: Fit, model: Model, data: FoldData, rows: Array, settings: Any) ->
     if settings.calibrate:
         held_out = HeldOut(sizes, 1, n_classes)
         for split, training in zip(splits, trainings, strict=True):
-            truth, _, weights, n_threads = data.grouping(split.test)
-            inner = training.fit(settings).changed(column_weights=fit.column_weights)
-            views = training.views(split.test)
-            scores = model._scorer(inner).run(views, simd.LOG_PROBA, n_threads)
-            held_out.add(truth, weights, np.zeros(n_classes), [(0, scores)])
-        (sharpness,) = held_out.best_weights(1, data.n_threads).tolist()
-        fit = fit.changed(temperature=1 / max(sharpness, 1 / _MOST_TEMPERATURE))
+            inner = training.fit(replace(settings, priors=None)).changed(
+                column_weights=fit.column_weights, intercepts=np.zeros(n_classes)
+            )
+            scorer, views = model._scorer(inner), training.views(split.test)
+            _add_scores(held_out, data, scorer, views, split.test)
+        best = held_out.best_weights(1, data.n_threads, intercepts=True)
+        temperature = 1 / max(float(best[0]), 1 / _MOST_TEMPERATURE)
+        fit = fit.changed(temperature=temperature, intercepts=best[1:])
     return fit
 
 
@@ -91,6 +93,16 @@ def _add_columns(held_out: HeldOut, data: FoldData, inner: Fit, rows: Array) -> 
         scores = ((position, _softened(own)) for position, own in scores)
     # The rows' own prior, since they follow it whatever the user's is.
     held_out.add(truth, weights, log_shares(inner.statistics.class_count), scores)
+
+
+def _add_scores(
+    held_out: HeldOut, data: FoldData, scorer: simd.Scorer, views: Any, rows: Array
+) -> None:
+    """Add a fold's evidence apart from its prior, which calibration leaves alone."""
+    truth, _, weights, n_threads = data.grouping(rows)
+    scores = scorer.run(views, simd.LOG_PROBA, n_threads)
+    scores -= np.where(scorer.log_prior > -np.inf, scorer.log_prior, 0)
+    held_out.add(truth, weights, scorer.log_prior, [(0, scores)])
 
 
 def _softened(scores: Array) -> Array:

@@ -17,6 +17,8 @@ _HUGE = 1e30
 _STARTS = 4.0 ** np.arange(-7, 2)
 # The penalty is this times half the squared distance from the centre, in rows' losses.
 _STIFFNESS = 2.0
+# An intercept is held more loosely, since it must match its class's share of the rows.
+_INTERCEPT_STIFFNESS = 0.25
 _TOLERANCE = 1e-6
 
 
@@ -28,6 +30,7 @@ class HeldOut:
         shape = n_blocks, 1 + n_columns, n_classes, _BLOCK
         self._evidence = np.zeros(shape, np.float32)
         self._row_weights = np.zeros(n_blocks * _BLOCK)
+        self._truth = np.zeros(n_blocks * _BLOCK, np.int32)
         self._filled = 0
 
     @np.errstate(invalid="ignore", over="ignore")
@@ -47,6 +50,7 @@ class HeldOut:
         evidence = self._evidence[first : self._filled]
         row_weights = self._row_weights[first * _BLOCK :][:n_rows]
         row_weights[:] = 1 if weights is None else weights
+        self._truth[first * _BLOCK :][:n_rows] = truth
         own = np.arange(n_rows) * n_classes + truth
         margins = np.zeros((n_classes, len(evidence) * _BLOCK), np.float32)
         blocks = margins.reshape(n_classes, -1, _BLOCK).transpose(1, 0, 2)
@@ -64,27 +68,41 @@ class HeldOut:
         for position, scores in columns:
             write(1 + position, scores)
 
-    def best_weights(self, centre: float, n_threads: int | None) -> Array:
+    def best_weights(
+        self, centre: float, n_threads: int | None, intercepts: bool = False
+    ) -> Array:
         """Return the weights of least log-loss, drawn lightly towards ``centre``.
 
-        With nothing at all to go by, they are 1.
+        With ``intercepts``, one for each class follows them, drawn towards 0. With
+        nothing at all to go by, the weights are 1.
         """
-        ones = np.ones(self._evidence.shape[1] - 1)
+        _, n_columns, n_classes, _ = self._evidence.shape
+        counts = n_columns - 1, n_classes * intercepts
+        ones = np.repeat([1.0, 0.0], counts)
         used = self._row_weights[self._row_weights > 0]
         if not len(used) or not any(block[1:].any() for block in self._evidence):
             return ones
         # The penalty is worth so many rows, whatever the unit of their weights.
-        loss = simd.Loss(self._evidence, self._row_weights / used.mean())
+        row_weights = self._row_weights / used.mean()
+        loss = simd.Loss(
+            self._evidence, row_weights, self._truth if intercepts else None
+        )
+        stiffness = np.repeat([_STIFFNESS, _INTERCEPT_STIFFNESS], counts)
 
-        def penalised(weights: Array) -> tuple[float, Array]:
-            value, slope = loss.at(weights, n_threads)
-            away = weights - centre
-            penalty = _STIFFNESS * float(away @ away) / 2
-            return value + penalty, slope + _STIFFNESS * away
+        def penalised(point: Array) -> tuple[float, Array]:
+            value, slope = loss.at(point, n_threads)
+            away = point - centre * ones
+            return value + float(stiffness @ away**2) / 2, slope + stiffness * away
 
         start = min(_STARTS, key=lambda weight: penalised(weight * ones)[0])
         sample = self._evidence[:: len(self._evidence) // 32 + 1, 1:]
         # A logistic loss bends by a fraction of the squared margin, until it saturates.
         squares = np.square(np.clip(sample, -10 / start, 10 / start))
         curvature = 0.1 * len(used) * squares.mean(axis=(0, 2, 3), dtype=float)
-        return minimise(penalised, start * ones, curvature + _STIFFNESS, _TOLERANCE)
+        if intercepts:
+            by_class = np.bincount(self._truth, row_weights, n_classes)
+            curvature = np.append(curvature, 0.2 * by_class)
+        lowest = np.repeat([0, -np.inf], counts)
+        return minimise(
+            penalised, start * ones, curvature + stiffness, _TOLERANCE, lowest
+        )

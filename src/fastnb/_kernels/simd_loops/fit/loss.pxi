@@ -14,14 +14,15 @@ cdef class Loss(Job):
 
     It holds each class's score less the true class's; the first column has weight 1.
     A row costs -log(P + 2**-52) times its weight, so that no one row can dominate.
+    Given each row's true class, the loss also depends on an intercept for each class.
     """
 
-    cdef cnp.ndarray evidence, row_weights
+    cdef cnp.ndarray evidence, row_weights, truth
     cdef const double* weights
     cdef double* results
-    cdef Py_ssize_t n_blocks, n_columns, n_classes, task_blocks
+    cdef Py_ssize_t n_blocks, n_columns, n_classes, n_unknowns, task_blocks
 
-    def __cinit__(self, evidence, row_weights):
+    def __cinit__(self, evidence, row_weights, truth=None):
         self.evidence = cnp.PyArray_FROMANY(
             evidence, cnp.NPY_FLOAT32, 4, 4, cnp.NPY_ARRAY_IN_ARRAY
         )
@@ -31,15 +32,25 @@ cdef class Loss(Job):
         self.row_weights = checked_vector(
             row_weights, cnp.NPY_FLOAT64, self.n_blocks * LOSS_ROWS
         )
+        self.n_unknowns = self.n_columns
+        if truth is not None:
+            n_rows = self.n_blocks * LOSS_ROWS
+            self.truth = checked_vector(np.array(truth), cnp.NPY_INT32, n_rows)
+            if not 0 <= self.truth.min() <= self.truth.max() < self.n_classes:
+                raise ValueError("A class code is out of range.")
+            self.n_unknowns += self.n_classes
         self.task_blocks = ceil_divide(LOSS_TASK_CELLS, evidence[0].size)
 
     def at(self, weights, n_threads):
-        """Return the total loss and its gradient. One thread at a time may ask."""
+        """Return the loss and its gradient, for the weights and then any intercepts.
+
+        One thread at a time may ask.
+        """
         cdef cnp.ndarray vector = checked_vector(
-            np.append(1.0, weights), cnp.NPY_FLOAT64, self.n_columns
+            np.append(1.0, weights), cnp.NPY_FLOAT64, self.n_unknowns
         )
         cdef Py_ssize_t n_tasks = ceil_divide(self.n_blocks, self.task_blocks)
-        cdef cnp.ndarray results = np.zeros((n_tasks, self.n_columns))
+        cdef cnp.ndarray results = np.zeros((n_tasks, self.n_unknowns))
         self.weights, self.results = doubles(vector), doubles(results)
         cdef Py_ssize_t size = self.n_classes * LOSS_ROWS
         cdef double nanoseconds = self.n_blocks * size * (2 + 0.3 * self.n_columns)
@@ -50,7 +61,7 @@ cdef class Loss(Job):
     cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
         cdef Py_ssize_t i, j, block, size = self.n_classes * LOSS_ROWS
         cdef Py_ssize_t stop = min((task + 1) * self.task_blocks, self.n_blocks)
-        cdef double* results = self.results + task * self.n_columns
+        cdef double* results = self.results + task * self.n_unknowns
         cdef double* scores = <double*>scratch
         cdef const float* evidence
         cdef double weight
@@ -61,10 +72,44 @@ cdef class Loss(Job):
                 weight = self.weights[j]
                 for i in range(size):
                     scores[i] += weight * evidence[j * size + i]
+            if self.truth is not None:
+                self.add_intercepts(scores, block)
             results[0] += self.to_slopes(scores, block)
+            if self.truth is not None:
+                self.sum_by_class(scores, block, results + self.n_columns)
             for j in range(1, self.n_columns):
                 results[j] += dot_blocks(scores, evidence + j * size, self.n_classes)
         return 0
+
+    cdef void add_intercepts(self, double* scores, Py_ssize_t block) noexcept nogil:
+        cdef const int32_t* truth = <int32_t*>cnp.PyArray_DATA(self.truth)
+        cdef const double* intercepts = self.weights + self.n_columns
+        cdef double own[LOSS_ROWS]
+        cdef Py_ssize_t i, k
+        for i in range(LOSS_ROWS):
+            own[i] = intercepts[truth[block * LOSS_ROWS + i]]
+        for k in range(self.n_classes):
+            for i in range(LOSS_ROWS):
+                scores[k * LOSS_ROWS + i] += intercepts[k] - own[i]
+
+    cdef void sum_by_class(
+        self, const double* slopes, Py_ssize_t block, double* gradient
+    ) noexcept nogil:
+        """An intercept raises its class's score, and lowers all in the class's rows."""
+        cdef const int32_t* truth = <int32_t*>cnp.PyArray_DATA(self.truth)
+        cdef double by_row[LOSS_ROWS]
+        cdef Py_ssize_t i, k
+        cdef vec total
+        memset(by_row, 0, sizeof(by_row))
+        for k in range(self.n_classes):
+            total = splat(0)
+            for i in range(LOSS_ROWS // LANES):
+                total = total + load(slopes + k * LOSS_ROWS + i * LANES)
+            gradient[k] += sum_lanes(total)
+            for i in range(LOSS_ROWS):
+                by_row[i] += slopes[k * LOSS_ROWS + i]
+        for i in range(LOSS_ROWS):
+            gradient[truth[block * LOSS_ROWS + i]] -= by_row[i]
 
     cdef double to_slopes(self, double* scores, Py_ssize_t block) noexcept nogil:
         """Replace each score with the loss's derivative by it, and return the loss."""

@@ -6,6 +6,7 @@ their predictions. Never rewrite the folder of a version that has been released.
 
 import datetime
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +61,9 @@ CASES = {
 def fitted(case):
     """Return the model and its input."""
     name, params, X = CASES[case]
-    model = getattr(fastnb, name)(**params).fit(X, LABELS)
+    with warnings.catch_warnings():  # the reviews are also used as categories
+        warnings.filterwarnings("ignore", ".*never repeat")
+        model = getattr(fastnb, name)(**params).fit(X, LABELS)
     if case == "multinomial":
         model.class_log_prior_ = np.log([0.1, 0.1, 0.8])
     return model, X

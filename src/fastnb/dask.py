@@ -14,6 +14,7 @@ import numpy as np
 
 from fastnb._base.model import Model
 from fastnb._base.priors import given_priors
+from fastnb._inputs.frames import offers
 from fastnb._inputs.labels import check_lengths
 
 __all__ = ["fit", "predict", "predict_proba"]
@@ -33,7 +34,8 @@ def fit(model: AnyModel, X: Any, y: Any) -> AnyModel:
         Its options must not need all the rows at once.
     X : Dask array, data frame, or series of texts
     y : Dask array or series, array-like, or the name of a column of ``X``
-        Matched with the rows of ``X`` by position.
+        Matched with the rows of ``X`` by position. Beside a frame or a series, it must
+        be a name or a series, since Dask may have sorted the rows by their index.
 
     Returns
     -------
@@ -52,11 +54,11 @@ def fit(model: AnyModel, X: Any, y: Any) -> AnyModel:
     _check(model, X)
     from dask import delayed
 
-    settings, parameters = model._settings(), model.get_params(deep=False)
+    settings = model._settings()
     settings.refuse_parts(settings, "Fitting with Dask")
     # Priors are for all the classes, and a partition may have only some.
-    parameters |= dict.fromkeys(parameters.keys() & {settings.prior_name})
-    blank = type(model)(**parameters | {"n_threads": 1})
+    changes = {"n_threads": 1, settings.prior_name: None}
+    blank = model._blank(**{k: changes[k] for k in changes.keys() & model.get_params()})
     models = _fit_partitions(blank, X, y)
     while len(models) > 1:
         groups = (models[at : at + _FAN_IN] for at in range(0, len(models), _FAN_IN))
@@ -65,7 +67,8 @@ def fit(model: AnyModel, X: Any, y: Any) -> AnyModel:
         raise ValueError("X has no rows.")
     state = merged._fitted().changed(settings=settings)
     given_priors(state)
-    return model._adopt(state)
+    model._review(state, None)
+    return model._adopt(model._completed(state, None))
 
 
 def predict(model: Model, X: Any) -> Any:
@@ -190,13 +193,20 @@ def _cut_alike(X: Any, y: Any) -> bool:
 
 
 def _check_order(X: Any, y: Any) -> None:
-    """Refuse pandas labels that may have been left behind when ``X`` was sorted."""
-    in_memory = hasattr(y, "iloc") and not _is_frame(y)
-    if in_memory and X.known_divisions and not y.index.is_monotonic_increasing:
+    """Refuse labels that may have been left behind when the frame ``X`` was sorted."""
+    remedy = (
+        "Make y a column of the frame before it becomes Dask's, and pass that column "
+        "or its name."
+    )
+    if not offers(y, "iloc") and not _is_frame(y):
+        raise ValueError(
+            "y has no index, so its rows cannot be matched with those of a Dask frame, "
+            f"which from_pandas sorts. {remedy}"
+        )
+    if not _is_frame(y) and X.known_divisions and not y.index.is_monotonic_increasing:
         raise ValueError(
             "X is sorted by its index, as from_pandas leaves it, but y is not, so "
-            "their rows may not match. Make y a column of X, or pass y.to_numpy() if "
-            "it is in the order of X."
+            f"their rows may not match. {remedy}"
         )
 
 
@@ -244,9 +254,7 @@ def _fit_partition(blank: Any, X: Any, y: Any) -> Model | None:
         )
     if not len(y):
         return None
-    model = copy.copy(blank)
-    # The others' fit judges the whole of the data, as when it finds no words.
-    return (model.fit if model._fixed_classes else model.partial_fit)(X, y)
+    return copy.copy(blank)._fit_part(X, y)
 
 
 def _merge(*models: Any) -> Model | None:

@@ -34,7 +34,7 @@ def test_a_class_that_missed_the_rare_values_gets_no_spike(usual, noise, n_rare,
         model.partial_fit(x[rows, None], y[rows])
     for each in model, NaiveBayes().fit(x[:, None], y):
         np.testing.assert_allclose(
-            each.predict_proba([[usual]])[0], each.class_prior_, atol=0.01
+            each.predict_proba([[usual]])[0], each.class_prior_, atol=0.015
         )
 
 

@@ -165,7 +165,7 @@ def test_every_distribution_of_a_table(alpha, hold, rng):
     added = dict(zip(row["feature"], row["contribution"], strict=True))
     assert [values[n] for n in ("size", "colour", "note: red")] == [
         "(missing)",
-        "(missing or unseen)",
+        "mauve (unseen)",
         2,
     ]
     assert {added[n] for n in ("size", "colour", "flag", "day", "same", "void")} == {0}

@@ -25,6 +25,7 @@ from fastnb._base.parameters import is_same
 from fastnb._base.priors import awaits_classes, given_priors
 from fastnb._base.state import Stateful
 from fastnb._inputs.labels import encode_labels
+from fastnb._inputs.spellings import warn_of_twin_labels
 from fastnb._inputs.weights import NO_WEIGHT
 from fastnb._kernels.edits import Edits
 from fastnb._kernels.jobs import count_threads
@@ -110,6 +111,19 @@ class Learner(Stateful):
     def _check_values(self, fit: Fit, at: Positions, more: Increment | None) -> None:
         """Refuse statistics, plus any ``more`` at these places, that make no sense."""
 
+    def _review(self, fit: Fit, batch: Batch | None) -> None:
+        """Warn if a model's first rows may not have been read as they were meant."""
+
+    def _blank(self, **changes: Any) -> Self:
+        """Return an unfitted model like this one, but for some parameters."""
+        return type(self)(**copy.deepcopy(self.get_params(deep=False)) | changes)
+
+    def _fit_part(self, X: Any, y: Any) -> Self:
+        """Fit on some rows, leaving it to the caller to review the merged whole."""
+        settings = self._settings()
+        more = self._summarise_input(X, y, None, settings, None)[0]
+        return self._adopt(self._started(more, settings))
+
     def _completed(self, fit: Fit, batch: Batch | None) -> Fit:
         """Finish a ``fit``, given its one batch unless it was of a stream."""
         return fit
@@ -168,6 +182,7 @@ class Learner(Stateful):
         more, batch = self._summarise_input(X, y, sample_weight, settings, None)
         fit = self._started(more, settings)
         given_priors(fit)  # no class is still to come
+        self._review(fit, batch)
         fit = self._completed(fit, batch)
         with self._lock():
             self._commit(self._fit, fit)
@@ -202,11 +217,12 @@ class Learner(Stateful):
         declared = self._read_declared(classes, known)
         if known:
             self._check_unchanged(known, settings)
-        more = self._summarise_input(X, y, sample_weight, settings, known)[0]
+        more, batch = self._summarise_input(X, y, sample_weight, settings, known)
         with self._lock():
             if (old := self._fit) is None:
                 if more or self._fixed_classes:
-                    self._commit(None, self._started(more, settings, declared))
+                    self._review(fit := self._started(more, settings, declared), batch)
+                    self._commit(None, fit)
             elif more or declared is not None:
                 if old is not known:  # another thread has had its turn
                     self._check_unchanged(old, settings)
@@ -274,6 +290,7 @@ class Learner(Stateful):
                 raise unknown_labels(more.classes, declared)
         self._check_settings(fit)
         self._check_values(fit, EVERYWHERE, None)
+        warn_of_twin_labels(fit.classes)
         return fit
 
     def _learn(self, fit: Fit, more: Increment, edits: Edits) -> Positions:
@@ -304,8 +321,10 @@ class Learner(Stateful):
             else:  # as in fit, a row of no weight only lists its class
                 admit(new, more.classes)
                 more = None
-        if self._fixed_classes and new.classes is not old.classes:
-            raise unknown_labels(new.classes, old.classes)
+        if new.classes is not old.classes:
+            if self._fixed_classes:
+                raise unknown_labels(new.classes, old.classes)
+            warn_of_twin_labels(new.classes, old.classes)
         self._check_settings(new)
         self._commit(old, new, edits)
         if more and edits.in_place and new.classes is old.classes:
@@ -333,7 +352,7 @@ class Learner(Stateful):
             raise TypeError(
                 f"Cannot merge a {type(self).__name__} with a {type(other).__name__}."
             )
-        merged = type(self)(**copy.deepcopy(self.get_params(deep=False)))
+        merged = self._blank()
         with self._borrowed() as mine, other._borrowed() as theirs:
             if name := mine.settings.difference(theirs.settings):
                 first, second = (getattr(f.settings, name) for f in (mine, theirs))
@@ -346,5 +365,6 @@ class Learner(Stateful):
             find_classes(theirs, theirs.classes)  # which refuses two of one name
             at = self._learn(fit, Increment.of(theirs), COPYING)
         fit.assigned = {}
+        warn_of_twin_labels(fit.classes, mine.classes)
         inherit_priors(fit, theirs, at.classes)
         return merged._adopt(fit)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -73,6 +74,10 @@ class Model(Learner, Predictor):
             return bool(X) and (X[0] is None or np.isscalar(X[0]))
         return getattr(X, "ndim", 2) == 1 and not getattr(X.dtype, "names", None)
 
+    def _typed(self, X: Any, one: bool, fit: Fit, column: int, rows: Array) -> Array:
+        """Return some cells as they are in ``X``, if the scorer reads them as codes."""
+        raise TypeError("This model reads no codes.")
+
     def _describe(self, fit: Fit, parts: list[Part]) -> Description:
         from fastnb._inspection.description import Description
 
@@ -130,7 +135,7 @@ class Model(Learner, Predictor):
                 split = split_log_odds(model, scorer, whole, against, self.n_threads)
             except BadValuesError as error:
                 raise self._named_error(error, X, one, fit) from None
-            return Explanation(model, *split)
+            return Explanation(model, *split, partial(self._typed, X, one, fit))
 
         return self._consistently(explained)
 

@@ -11,7 +11,12 @@ from fastnb._base.fit import Fit
 from fastnb._base.priors import awaits_classes, effective_log_prior
 from fastnb._base.state import Stateful
 from fastnb._base.views import Pieces, Views
-from fastnb._inputs.labels import check_lengths, encode_labels, unite_classes
+from fastnb._inputs.labels import (
+    check_lengths,
+    encode_labels,
+    unite_classes,
+    warn_of_none_in_common,
+)
 from fastnb._inputs.weights import NO_WEIGHT, read_weights
 from fastnb._kernels import simd
 from fastnb._kernels.problems import BadValuesError
@@ -232,6 +237,7 @@ class Predictor(Stateful):
         given, given_codes = encode_labels(y, self.n_threads)
         found, found_codes = encode_labels(self.predict(X), self.n_threads)
         check_lengths(len(found_codes), len(given_codes))
+        warn_of_none_in_common(given, self._fitted().classes)
         _, given_at, found_at = unite_classes(given, found)
         correct = given_at.take(given_codes) == found_at.take(found_codes)
         weights = read_weights(sample_weight, len(correct))

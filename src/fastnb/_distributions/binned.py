@@ -83,6 +83,7 @@ class BinEvidence(CategoryEvidence):
 
     kind = "binned"
     label_heading = "interval"
+    is_coded = False
 
     def __init__(
         self,
@@ -94,6 +95,9 @@ class BinEvidence(CategoryEvidence):
         n_levels = np.array([len(own) + 1 for own in cuts])
         super().__init__(names, table, n_levels, self._intervals)
         self.cuts, self.times = cuts, times
+        self.ranks = {
+            j: list(range(count)) for j, count in enumerate(n_levels.tolist())
+        }
 
     def levels(self, features: Array, values: Array) -> Array:
         features, values = np.broadcast_arrays(features, values.astype(float))
@@ -124,6 +128,3 @@ class BinEvidence(CategoryEvidence):
             ends = next(each for each in tries if len(set(each)) == len(cuts))
         inner = [f"({low}, {high}]" for low, high in pairwise(ends)]
         return [f"<= {ends[0]}", *inner, f"> {ends[-1]}"]
-
-    def _in_order(self, owners: list[int], labels: Array) -> list[int]:
-        return np.argsort(owners, kind="stable").tolist()

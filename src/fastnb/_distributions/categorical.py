@@ -11,14 +11,24 @@ import numpy as np
 
 from fastnb._distributions.bag import log_or_zero
 from fastnb._distributions.column import AS_CATEGORIES, Distribution, weighed
-from fastnb._distributions.evidence import Evidence, Parameters, as_objects, surprise
+from fastnb._distributions.evidence import (
+    Evidence,
+    Parameters,
+    as_objects,
+    surprise,
+    unseen,
+)
 from fastnb._distributions.numeric import as_time
 from fastnb._inputs.categories import categories_of
 from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS
 from fastnb._kernels import simd
 from fastnb._statistics.categories import CategoryCounts
+from fastnb._statistics.counts import CountTable
 from fastnb._statistics.tallies import Tallies, ranges
 from fastnb._typing import Array
+
+# Up to so many categories, of so many rows each, need no correction for chance.
+_FEW_LEVELS, _COMMON = 10, 10
 
 
 class Categorical(Distribution):
@@ -33,7 +43,16 @@ class Categorical(Distribution):
         dictionaries = [own.dictionary.copy() for own in self.details]
         totals = [own.table.by_column() for own in self.details]
         labels = partial(_labels, dictionaries, totals, self.holds)
-        return CategoryEvidence(self.names, self.log_table(), self.n_levels(), labels)
+        evidence = CategoryEvidence(
+            self.names, self.log_table(), self.n_levels(), labels
+        )
+        evidence.trust = np.array([repeatability(own.table) for own in self.details])
+        for j, own in enumerate(self.details):
+            if own.order:
+                rank = {category: at for at, category in enumerate(own.order)}
+                found = categories_of(own.dictionary)
+                evidence.ranks[j] = [rank.get(each, len(rank)) for each in found]
+        return evidence
 
     def counted(self) -> Array:
         return np.array([own.table.by_class().sum() for own in self.details])
@@ -92,6 +111,26 @@ def log_probabilities(tallies: Tallies, alpha: float, n_threads: int | None) -> 
     return table
 
 
+@np.errstate(divide="ignore", invalid="ignore")
+def repeatability(table: CountTable) -> float:
+    """Return the share of a column's tie to the class that chance would not give.
+
+    Shuffled labels give a mean chi-squared that is known exactly, however rare the
+    categories (Bergsma, 2013). A column of ids has just that, and so gets 0.
+    A few common categories are left alone: chance gives them no more than a Gaussian.
+    """
+    counts, by_class, by_level = table.dense(), table.by_class(), table.by_column()
+    n_levels = np.count_nonzero(by_level)
+    # Weights may be shares, but there was a row for each cell that is not empty.
+    n_rows = max(by_class.sum(), np.count_nonzero(counts))
+    if n_levels <= _FEW_LEVELS and n_rows >= _COMMON * n_levels:
+        return 1.0
+    freedom = (np.count_nonzero(by_class) - 1) * (n_levels - 1)
+    phi_squared = np.nansum(counts / by_class[:, None] * (counts / by_level)) - 1
+    share = 1 - freedom / (n_rows - 1) / phi_squared
+    return float(share) if phi_squared > 0 and share > 1e-9 else 0.0
+
+
 def _smoothed(counts: Array, alpha: float) -> Array:
     """Return probabilities for (..., categories, classes) counts.
 
@@ -126,6 +165,8 @@ class CategoryEvidence(Evidence):
 
     kind = "categorical"
     label_heading = "category"
+    # Whether the scorer reads codes from a dictionary, and not the values themselves.
+    is_coded = True
 
     def __init__(
         self,
@@ -139,6 +180,9 @@ class CategoryEvidence(Evidence):
         self.starts = n_levels.cumsum() - n_levels
         self.scratch = math.ceil(n_levels.mean()) or 1
         self._labels: dict[int, Array] = {}
+        # By feature: what its information counts for, and any order of its levels.
+        self.trust = np.ones(len(n_levels))
+        self.ranks: dict[int, list[int]] = {}
 
     def levels(self, features: Array, values: Array) -> Array:
         """Return each value's level in its feature, or -1 if it is no evidence."""
@@ -160,7 +204,7 @@ class CategoryEvidence(Evidence):
         parts = abs(surprise(self._probabilities(lines), shares))
         found, filled = np.zeros((len(starts), self.n_classes)), n_levels > 0
         found[filled] = np.add.reduceat(parts, starts[filled] - starts[0])
-        return found
+        return found * self.trust[block, None]
 
     def trait(self, feature: int, code: int, shares: Array) -> Any:
         _, labels, probabilities = self.parameters(np.array([feature]))
@@ -174,13 +218,25 @@ class CategoryEvidence(Evidence):
 
     def shown(self, features: Array, values: Array) -> Array:
         levels = self.levels(features, values)
-        if self._categories is None:
-            return np.where(levels < 0, "(unseen)", levels.astype(object))
-        labels = (
-            None if level < 0 else self._labels_of(feature)[level]
-            for feature, level in zip(features.tolist(), levels.tolist(), strict=True)
-        )
-        return as_objects(["(missing or unseen)" if v is None else v for v in labels])
+        cells = levels.astype(object)
+        if self._categories is not None:
+            pairs = zip(features.tolist(), levels.tolist(), strict=True)
+            cells = as_objects(
+                [self._labels_of(j)[at] if at >= 0 else None for j, at in pairs]
+            )
+        for at, (level, cell) in enumerate(zip(levels.tolist(), cells, strict=True)):
+            if level < 0 or cell is None:
+                value = values.item(at)
+                cells[at] = "(missing)" if value != value else unseen(value)
+        return cells
+
+    def unnamed(self, features: Array, values: Array) -> Array | None:
+        if self._categories is None or not self.is_coded:
+            return None
+        return self.levels(features, values) < 0
+
+    def is_ordered(self, feature: int) -> bool:
+        return feature in self.ranks
 
     def parameters(self, features: Array) -> Parameters:
         n_levels = self.n_levels[features]
@@ -191,20 +247,27 @@ class CategoryEvidence(Evidence):
         labels = (lines - self.starts[owners]).astype(object)
         if self._categories is not None:
             labels = np.concatenate([self._labels_of(j) for j in features.tolist()])
-            order = self._in_order(owners.tolist(), labels)
+            levels = (lines - self.starts[owners]).tolist()
+            order = self._in_order(owners.tolist(), levels, labels)
             owners, lines, labels = owners[order], lines[order], labels[order]
         return Parameters(owners, labels, self._probabilities(lines))
 
-    def _in_order(self, owners: list[int], labels: Array) -> list[int]:
-        """Return the lines in use, each feature's sorted by label."""
-        return sorted(
-            (at for at, label in enumerate(labels) if label is not None),
-            key=lambda at: (owners[at], isinstance(labels[at], str), labels[at]),
-        )
+    def _in_order(
+        self, owners: list[int], levels: list[int], labels: Array
+    ) -> list[int]:
+        """Return the lines in use: each feature's in its own order, or by label."""
+
+        def key(at: int) -> tuple[Any, ...]:
+            rank = self.ranks[owners[at]][levels[at]] if owners[at] in self.ranks else 0
+            return owners[at], rank, isinstance(labels[at], str), labels[at]
+
+        return sorted((at for at, own in enumerate(labels) if own is not None), key=key)
 
 
 class BinaryEvidence(CategoryEvidence):
     """The categories 0 and 1, of columns that are read as numbers."""
+
+    is_coded = False
 
     def levels(self, features: Array, values: Array) -> Array:
         return np.where((values == 0) | (values == 1), values, -1).astype(np.intp)

@@ -22,6 +22,7 @@ from fastnb._typing import Array
 
 # What a distribution reads a column as.
 AS_NUMBERS, AS_CATEGORIES, AS_DOCUMENTS = "numbers", "categories", "documents"
+AS_NOTHING = "nothing"
 
 
 class Options(Protocol):

@@ -77,6 +77,10 @@ class Evidence(ABC):
         """Return the values that the scorer read, as their owner would write them."""
         return as_objects(values.tolist())
 
+    def unnamed(self, features: Array, values: Array) -> Array | None:
+        """Say which cells were missing or unseen, if ``values`` no longer tell."""
+        return None
+
     @abstractmethod
     def parameters(self, features: Array) -> Parameters:
         """Return the lines of these features' conditional tables."""
@@ -100,6 +104,12 @@ class Evidence(ABC):
             is_stiff[block] = abs(scores).max(axis=1) > _STIFF
             total += scores[~is_stiff[block]].sum(axis=0)
         return Zeros(total, is_stiff)
+
+
+def unseen(value: Any) -> str:
+    """Return how to show a value that training never had."""
+    whole = isinstance(value, float) and value.is_integer()
+    return f"{int(value) if whole else value} (unseen)"
 
 
 def as_objects(values: Sequence[Any]) -> Array:

@@ -10,6 +10,7 @@ from fastnb._distributions.binned import Binned
 from fastnb._distributions.categorical import Binary, Categorical
 from fastnb._distributions.column import AS_NUMBERS, Distribution, Options
 from fastnb._distributions.gaussian import Gaussian
+from fastnb._distributions.ignored import Ignored
 from fastnb._distributions.kde import KernelDensity
 from fastnb._distributions.lognormal import LogNormal
 from fastnb._distributions.poisson import Poisson
@@ -27,6 +28,7 @@ DISTRIBUTIONS: dict[str, type[Distribution]] = {
     "binned": Binned,
     "categorical": Categorical,
     "text": Text,
+    "ignore": Ignored,
 }
 NUMERIC = tuple(name for name, own in DISTRIBUTIONS.items() if own.reads == AS_NUMBERS)
 UNMERGEABLE = tuple(name for name, own in DISTRIBUTIONS.items() if not own.mergeable)
@@ -62,7 +64,7 @@ def group(
         own, kind = statistics.details[j], DISTRIBUTIONS[name]
         if kind is Categorical and not isinstance(own, CategoryCounts):
             kind = Binary
-        elif own is None and not varies[j]:
+        elif own is None and not varies[j] and kind is not Ignored:
             kind = Gaussian  # with a variance of 0, which is no evidence
         groups.setdefault(kind, []).append(j)
     texts: list[Any] = [(Text, [j]) for j in groups.pop(Text, [])]

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from fastnb._inputs.columns import EMPTY, MIXED, STRINGS, Column, read_cells
-from fastnb._kernels.dictionary import Dictionary, from_arrays
+from fastnb._inputs.frames import as_python
+from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.labels import encode_close_numbers
 from fastnb._kernels.strings import Records, encode_strings
 from fastnb._typing import Array
 
 # Starts the key of a number. No text has it: a lone surrogate is not valid Unicode.
 NUMBER = "\ud800"
-FEWEST_MISREAD = 20
-MOST_INSPECTED = 200
+# The code of a value that is present, but is no known category.
+UNSEEN = -2
 
 
 def key_of(cell: Any) -> str | None:
@@ -30,58 +31,54 @@ def key_of(cell: Any) -> str | None:
 
 def categories_of(dictionary: Dictionary) -> list[Any]:
     """Return the strings and numbers that a dictionary holds, in order of code."""
-    keys = dictionary.keys()
-    return [_as_number(key[1:]) if key[:1] == NUMBER else key for key in keys]
+    return list(map(category_of, dictionary.keys()))
 
 
-def encode_categories(
+def category_of(key: str) -> Any:
+    return _as_number(key[1:]) if key[:1] == NUMBER else key
+
+
+def encode_values(
     column: Column, dictionary: Dictionary, grow: bool, n_threads: int | None
 ) -> Array:
-    """Return each row's code: -1 if it is missing, or unseen without ``grow``.
+    """Return the code of each of ``column.values``, exactly as it is spelled.
 
-    A text column that turns out to hold other values too is marked as mixed.
+    That is -1 if it is missing, and without ``grow``, UNSEEN if it is new. A text
+    column that turns out to hold other values too is marked as mixed.
     """
     if column.holds == EMPTY:
-        return np.full(len(column), -1, np.int32)
+        return np.full(len(column.values), -1, np.int32)
     if column.holds == STRINGS:
         try:
-            codes = encode_strings(column.values, dictionary, grow, n_threads)
+            return encode_strings(column.values, dictionary, grow, n_threads, True)
         except TypeError:
-            cells = read_cells(column.name, column.values)
+            cells = read_cells(column.name, as_python(column.values))
             column.holds, column.values = cells.holds, cells.values
-            return encode_categories(column, dictionary, grow, n_threads)
-        if grow and hasattr(column.values, "__arrow_c_stream__"):
-            _check_encoding(column.name, dictionary)
-    elif column.holds == MIXED:
-        codes = _encode_cells(column.name, column.values, dictionary, grow)
-    else:
-        distinct, picks = _distinct(column.values, n_threads)
-        codes = _encode_cells(column.name, distinct.tolist(), dictionary, grow)
-        codes = codes.take(picks)
-    if column.picks is None:
-        return codes
-    return np.append(codes, np.int32(-1)).take(column.picks)
+            return by_row(cells, encode_values(column, dictionary, grow, n_threads))
+    if column.holds == MIXED:
+        return _encode_cells(column.name, column.values, dictionary, grow)
+    distinct, picks = _distinct(column.values, n_threads)
+    return _encode_cells(column.name, distinct.tolist(), dictionary, grow).take(picks)
 
 
-def _check_encoding(name: Any, dictionary: Dictionary) -> None:
-    """Refuse categories that could never be shown or saved. Arrow does not check."""
-    if dictionary.to_arrays()[0].max(initial=0) > 127:
-        try:
-            dictionary.keys()
-        except UnicodeDecodeError as error:
-            raise ValueError(
-                f"Column {name!r} holds {error.object[:50]!r}, which is not UTF-8."
-            ) from None
+def by_row(column: Column, codes: Array) -> Array:
+    """From a code for each of ``column.values``, return one for each row."""
+    return codes if column.picks is None else translated(column.picks, codes)
 
 
-def check_spelling(
-    column: Column, dictionary: Dictionary, n_threads: int | None
-) -> None:
-    """Refuse an unseen category that is a known one in another type, as 1 is "1"."""
-    found = Dictionary()
-    encode_categories(column, found, True, n_threads)
-    unseen = (c for c in categories_of(found) if not _has(dictionary, c))
-    refuse_twins(column.name, unseen, dictionary)
+def translated(codes: Array, new: Array) -> Array:
+    """Return ``new[codes]``, where -1 stays missing."""
+    return np.append(new, np.int32(-1)).take(codes)
+
+
+def keys_of(name: Any, dictionary: Dictionary) -> list[str]:
+    """Return the keys, or refuse what could not be shown. Arrow does not check."""
+    try:
+        return dictionary.keys()
+    except UnicodeDecodeError as error:
+        raise ValueError(
+            f"Column {name!r} holds {error.object[:50]!r}, which is not UTF-8."
+        ) from None
 
 
 def refuse_twins(name: Any, cells: Iterable[Any], known: Dictionary) -> None:
@@ -91,7 +88,7 @@ def refuse_twins(name: Any, cells: Iterable[Any], known: Dictionary) -> None:
             if _has(known, twin):
                 raise ValueError(
                     f"Column {name!r} holds {cell!r}, but was fitted with {twin!r}. "
-                    "Give it the same type everywhere."
+                    "Give it the same type everywhere, as .map(str) would."
                 )
 
 
@@ -128,7 +125,7 @@ def _encode_cells(
 ) -> Array:
     if np.inf in cells or -np.inf in cells:
         raise infinity_in(name)
-    return encode_strings(list(map(key_of, cells)), dictionary, grow)
+    return encode_strings(list(map(key_of, cells)), dictionary, grow, None, True)
 
 
 def infinity_in(name: Any) -> ValueError:
@@ -136,22 +133,3 @@ def infinity_in(name: Any) -> ValueError:
         f"Column {name!r} contains infinity. Replace it with a number, or with NaN to "
         "skip those cells."
     )
-
-
-def misread_numbers(dictionary: Dictionary) -> str | None:
-    """If many categories are nearly all numbers, return one that kept them as text.
-
-    Strings of digits alone are more likely codes, such as postcodes, than numbers.
-    """
-    if len(dictionary) < FEWEST_MISREAD:
-        return None
-    data, offsets = dictionary.to_arrays()
-    offsets = offsets[: MOST_INSPECTED + 1]
-    keys = from_arrays(data[: offsets[-1]], offsets).keys()
-    words = []
-    for key in keys:
-        if not _twins(key):
-            words.append(key)
-            if len(words) > 2:
-                return None
-    return next(iter(words or (key for key in keys if not key.isdigit())), None)

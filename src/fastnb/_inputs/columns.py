@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import datetime
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from fastnb._inputs.frames import decoded, offers
 from fastnb._inputs.labels import exact_array
 from fastnb._kernels.strings import is_missing
 from fastnb._typing import Array
@@ -38,6 +39,8 @@ class Column:
     # If given, row i has ``values[picks[i]]``, and -1 is missing. This keeps category
     # codes, and integers with gaps, which float64 could round.
     picks: Array | None = None
+    # If its dtype puts its categories in order, a column of them in that order.
+    order: Column | None = None
 
     def __len__(self) -> int:
         return len(self.values if self.picks is None else self.picks)
@@ -62,7 +65,7 @@ def read_column(name: Any, values: Any) -> Column:
         return _read_pandas_category(name, values)
     import narwhals as nw
 
-    if hasattr(values, "__arrow_c_array__") and hasattr(values, "buffers"):
+    if hasattr(values, "__arrow_c_array__") and offers(values, "buffers"):
         import pyarrow
 
         values = pyarrow.chunked_array([values])
@@ -85,7 +88,10 @@ def read_series(name: Any, series: Any) -> Column:
 
     dtype = series.dtype
     if dtype == nw.String or dtype in (nw.Categorical, nw.Enum):
-        return _read_strings(name, series, declared=dtype != nw.String)
+        column = _read_strings(name, series, declared=dtype != nw.String)
+        if dtype != nw.String:
+            column.order = _declared_order(name, series)
+        return column
     if dtype == nw.Datetime and dtype.time_zone:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     elif dtype == nw.Date:
@@ -106,8 +112,10 @@ def _read_pandas_category(name: Any, values: Any) -> Column:
     """Read a series, an index or a bare Categorical, with no need of pyarrow."""
     categorical = getattr(values, "array", values)
     if categorical.codes.max(initial=-1) < 0:
-        return _empty(name, len(values))
+        return empty_column(name, len(values))
     column = _read_array(name, np.asarray(categorical.categories))
+    if categorical.ordered:
+        column.order = replace(column)
     column.declared, column.picks = True, categorical.codes
     return column
 
@@ -118,26 +126,39 @@ def _read_strings(name: Any, series: Any, declared: bool) -> Column:
     first = series[0] if len(series) and not is_arrow else None
     if is_missing(first):
         if series.null_count() == len(series):
-            return _empty(name, len(series))
+            return empty_column(name, len(series))
         if not declared or (is_arrow and "string" in str(native.type.value_type)):
             first = ""
         else:
             first = series[int(series.is_null().to_numpy().argmin())]
     if isinstance(first, str):
         return Column(name, STRINGS, native, declared)
-    column = _read_objects(name, series.to_list())  # an Arrow dictionary of numbers
+    column = read_column(name, decoded(native))  # an Arrow dictionary of numbers
     column.declared = True
     return column
 
 
-def _empty(name: Any, n_rows: int) -> Column:
+def _declared_order(name: Any, series: Any) -> Column | None:
+    """Return the categories of an Enum or an ordered Arrow dictionary."""
+    native = series.to_native()
+    if series.implementation.is_polars():
+        is_enum = type(native.dtype).__name__ == "Enum"
+        return read_column(name, list(native.dtype.categories)) if is_enum else None
+    array = native.array.__arrow_array__() if offers(native, "iloc") else native
+    if not array.type.ordered:
+        return None
+    lists = (chunk.dictionary.to_pylist() for chunk in array.chunks)
+    return read_column(name, max(lists, key=len, default=[]))
+
+
+def empty_column(name: Any, n_rows: int) -> Column:
     return Column(name, EMPTY, np.broadcast_to(np.nan, n_rows))
 
 
 def _with_gaps(column: Column, present: Array) -> Column:
     """Spread a column over the rows that are ``present``."""
     if column.holds == EMPTY:
-        return _empty(column.name, len(present))
+        return empty_column(column.name, len(present))
     picks = np.full(len(present), -1, np.intp)
     own = np.arange(len(column.values)) if column.picks is None else column.picks
     picks[present], column.picks = own, picks
@@ -162,14 +183,16 @@ def _read_array(name: Any, array: Array) -> Column:
     elif kind not in "iuf":
         raise _no_model(name, str(array.dtype))
     if not len(array) or (array[0] != array[0] and np.isnan(array).all()):
-        return _empty(name, len(array))
+        return empty_column(name, len(array))
     return Column(name, holds, array)
 
 
 def _read_objects(name: Any, values: Any) -> Column:
-    first = next((value for value in values if not is_missing(value)), None)
-    if first is None:
-        return _empty(name, len(values))
+    present = (value for value in values if not is_missing(value))
+    if (first := next(present, None)) is None:
+        return empty_column(name, len(values))
+    if _is_blank(first):  # as an empty cell may be, also among numbers
+        first = next((value for value in present if not _is_blank(value)), first)
     if isinstance(first, str):  # reading the strings finds any other value, for free
         return Column(name, STRINGS, values)
     types = set(map(type, values))
@@ -180,6 +203,10 @@ def _read_objects(name: Any, values: Any) -> Column:
     return read_cells(name, values, types)
 
 
+def _is_blank(value: Any) -> bool:
+    return isinstance(value, str) and not value.strip()
+
+
 def read_cells(name: Any, values: Any, types: set[type] | None = None) -> Column:
     """Read Python objects of any types."""
     if types and types <= {int, float, type(None)}:
@@ -187,6 +214,8 @@ def read_cells(name: Any, values: Any, types: set[type] | None = None) -> Column
     else:
         read = [read_cell(name, value) for value in values]
         holds, cells = {what for what, _ in read} - {EMPTY}, [cell for _, cell in read]
+    if not holds:
+        return empty_column(name, len(cells))
     if holds == {NUMBERS, BOOLEANS}:
         holds = {NUMBERS}
     if STRINGS in holds:
@@ -209,9 +238,9 @@ def read_cells(name: Any, values: Any, types: set[type] | None = None) -> Column
 
 def read_cell(name: Any, value: Any) -> tuple[str, Any]:
     """Return what one value is, and the number or string that stands for it."""
-    if isinstance(value, str):
+    if isinstance(value, str) and value.strip():
         return STRINGS, value
-    if is_missing(value) or value is np.ma.masked:
+    if is_missing(value) or value is np.ma.masked or isinstance(value, str):
         return EMPTY, np.nan
     if isinstance(value, bool | np.bool_):
         return BOOLEANS, int(value)

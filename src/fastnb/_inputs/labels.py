@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any
 
 import numpy as np
 
+from fastnb._inputs.frames import as_frame, decoded, is_masked, offers
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.labels import encode_close_numbers, renumber
 from fastnb._kernels.strings import Records, encode_strings, is_missing
 from fastnb._typing import Array
-from fastnb._warn import warn
+from fastnb._warn import FastNBWarning, warn
 
 Encoded = tuple[Array, Array]
 
@@ -50,6 +52,17 @@ def unite_classes(first: Array, second: Array) -> tuple[Array, Array, Array]:
     return classes, at[: len(first)], at[len(first) :]
 
 
+def warn_of_none_in_common(labels: Array, classes: Array) -> None:
+    """Warn if a model could not have predicted any of these labels."""
+    if len(labels) and len(unite_classes(classes, labels)[0]) == len(classes) + len(
+        labels
+    ):
+        warn(
+            f"No label in y is one of the model's classes: y has {labels[:3].tolist()}, "
+            f"and the model {classes[:3].tolist()}. Spell them as they were in fit."
+        )
+
+
 def exact_array(values: Any) -> Array:
     """As ``np.asarray``, which would round large integers that lie beside floats."""
     array = np.asarray(values)
@@ -76,7 +89,7 @@ def has_no_rows(X: Any, y: Any) -> bool:
 
 def _length(values: Any) -> int | None:
     if shape := getattr(values, "shape", None):
-        return shape[0]
+        return shape[0] if isinstance(shape[0], int) else None  # Dask's is lazy
     return len(values) if isinstance(values, list | tuple) else None
 
 
@@ -88,10 +101,11 @@ def _encode_container(y: Any, n_threads: int | None) -> Encoded | None:
         return None
     if isinstance(y, np.ndarray):
         return None
-    if hasattr(y, "columns") and y.shape[1] == 1:
+    if offers(y, "columns") and (frame := as_frame(y)) is not None:
+        if frame.shape[1] != 1:
+            return None
         _warn_of_column()
-        y = y.column(0) if hasattr(type(y), "column") else getattr(y, "iloc", y)[:, 0]
-        return encode_labels(y, n_threads)
+        return encode_labels(frame[:, 0].to_native(), n_threads)
     dtype = getattr(y, "dtype", None)
     if isinstance(dtype, np.dtype):
         return None
@@ -115,10 +129,10 @@ def _as_flat_array(y: Any) -> Array:
         raise ValueError(
             "This model requires y to be passed, but the target y is None."
         )
-    if hasattr(y, "nnz"):
+    if offers(y, "nnz"):
         raise TypeError("Sparse data was passed for y, but dense data is required.")
-    array = exact_array(y)
-    if isinstance(y, np.ndarray) and np.any(getattr(y, "mask", False)):
+    array = exact_array(decoded(y))
+    if is_masked(y):
         raise ValueError(MISSING)
     if array.dtype.kind == "U" and isinstance(y, list | tuple):
         # Among strings, NumPy would turn NaN into the label "nan".
@@ -138,8 +152,14 @@ def _warn_of_column() -> None:
     warn(
         "A column-vector y was passed when a 1d array was expected. "
         "Pass y.ravel(), or one column of the frame.",
-        exceptions.DataConversionWarning if exceptions else UserWarning,
+        _also(exceptions.DataConversionWarning) if exceptions else FastNBWarning,
     )
+
+
+@functools.cache
+def _also(category: type[Warning]) -> type[Warning]:
+    """Return a warning that filters for scikit-learn's class catch, as ours do."""
+    return type(category.__name__, (category, FastNBWarning), {})
 
 
 def _check_present(labels: Array) -> None:
@@ -206,6 +226,8 @@ def _encode_objects(y: Array, n_threads: int | None) -> Encoded:
     """Encode numbers that are held as objects, as in a column that once had gaps."""
     _check_present(y)
     types = set(map(type, y))
+    if all(issubclass(kind, bytes) for kind in types):  # as scipy.io.arff gives
+        return encode_labels(np.array(y.tolist(), bytes), n_threads)
     if all(issubclass(kind, int | float | np.number | np.bool_) for kind in types):
         numbers = exact_array(y.tolist())
         if numbers.dtype != object:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from fastnb._inputs.columns import DATES, DURATIONS, MIXED, STRINGS, read_series
+from fastnb._inputs.frames import POLARS_KINDS, as_frame, is_masked
 from fastnb._kernels import simd
 from fastnb._kernels.problems import report
 from fastnb._kernels.rows import Problem, Rows
@@ -41,7 +44,7 @@ def read_matrix(X: Any) -> tuple[Rows, list[Any] | None]:
 
 def as_numbers(values: Any) -> Array:
     """Return an array of a real dtype, without a copy if ``values`` is one already."""
-    if hasattr(values, "_mask") and np.ma.is_masked(values):
+    if is_masked(values):
         raise ValueError(
             "X has masked cells. fastnb.NaiveBayes accepts them as missing values."
         )
@@ -117,14 +120,13 @@ def _read_other(X: Any) -> tuple[Rows, list[Any] | None]:
     if pandas and isinstance(X, pandas.DataFrame):
         return _read_pandas(X), X.columns.tolist()
     if polars and isinstance(X, polars.DataFrame):
+        if not {type(dtype).__name__ for dtype in X.dtypes} <= POLARS_KINDS.keys():
+            return _read_series(as_frame(X)), X.columns
         wide = X.width > 100 and X.height < 1000
         rows = _read_array(X.to_numpy()) if wide else _read_columns(X.get_columns())
         return rows, X.columns
-    import narwhals.stable.v2 as nw
-
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
-        return _read_columns(frame.iter_columns()), frame.columns
+    if (frame := as_frame(X)) is not None:
+        return _read_series(frame), frame.columns
     return _read_array(X), None
 
 
@@ -132,8 +134,27 @@ def _read_columns(columns: Iterable[Any]) -> Rows:
     return simd.Dense([as_numbers(column.to_numpy()) for column in columns])
 
 
+def _read_series(frame: Any) -> Rows:
+    """Read a narwhals frame as a table's columns are, whatever dtypes hold them."""
+    columns = []
+    for series in frame.iter_columns():
+        column = read_series(series.name, series)
+        if column.holds in (DATES, DURATIONS):
+            raise ValueError(
+                f"X must hold numbers, but column {series.name!r} holds "
+                f"{column.holds}. fastnb.NaiveBayes takes strings and dates."
+            )
+        is_text = column.holds in (STRINGS, MIXED)
+        columns.append(as_numbers(series.to_numpy()) if is_text else column.numbers())
+    return simd.Dense(columns)
+
+
 def _read_pandas(frame: Any) -> Rows:
     n_rows, n_columns = frame.shape
+    # There, DataFrame.sparse.from_spmatrix calls a float matrix's zeros NaN.
+    nan_is_zero = sys.modules["pandas"].__version__.startswith("3.0.")
+    if nan_is_zero and _is_sparse(set(frame.dtypes), True):
+        return _read_sparse_columns(frame)
     if n_rows * n_columns < _TINY_FRAME_CELLS:
         return _read_array(frame.to_numpy())
     head = frame.iloc[:1]
@@ -142,8 +163,26 @@ def _read_pandas(frame: Any) -> Rows:
     if first.dtype != object and (short or np.may_share_memory(first, head.to_numpy())):
         return _read_array(frame.to_numpy())  # a small copy, or none of a single block
     dtypes = set(frame.dtypes)
-    if all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes) and not short:
-        return _read_sparse(frame.sparse.to_coo())
+    if _is_sparse(dtypes, False):
+        return _read_sparse_columns(frame)
     if short and all(isinstance(d, np.dtype) and d.kind in "fiub" for d in dtypes):
         return _read_array(frame.to_numpy(np.float64))  # booleans beside numbers
     return _read_columns(column for _, column in frame.items())
+
+
+def _is_sparse(dtypes: set[Any], nan_is_zero: bool) -> bool:
+    fills = [getattr(dtype, "fill_value", None) for dtype in dtypes]
+    is_zero = (
+        isinstance(f, Real | np.bool_) and (f == 0 or (nan_is_zero and f != f))
+        for f in fills
+    )
+    return bool(fills) and all(is_zero)
+
+
+def _read_sparse_columns(frame: Any) -> Rows:
+    """View pandas's sparse columns as one CSC matrix, whatever their dtypes."""
+    columns = [column.array for _, column in frame.items()]
+    values = np.concatenate([as_numbers(own.sp_values) for own in columns])
+    rows = np.concatenate([own.sp_index.to_int_index().indices for own in columns])
+    starts = np.cumsum([0, *(len(own.sp_values) for own in columns)])
+    return simd.Scattered(values, rows, starts, (len(columns[0]), len(columns)), True)

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._inputs.categories import categories_of, encode_categories
-from fastnb._inputs.columns import MIXED, STRINGS, Column
+from fastnb._inputs.categories import categories_of
+from fastnb._inputs.columns import MIXED, STRINGS, Column, empty_column
+from fastnb._inputs.frames import as_python
+from fastnb._inputs.spellings import find_categories
 from fastnb._inputs.tables import WHOLE, Table, read_table
-from fastnb._kernels.dictionary import Dictionary
 from fastnb._typing import Array
 
 
@@ -39,6 +40,7 @@ def sample_rows(codes: Array, weights: Array | None, most: int) -> Array | None:
 def read_once(
     table: Table,
     texts: Collection[Any],
+    ignored: Collection[Any],
     n_threads: int | None,
     rows: Array | None = None,
 ) -> Table:
@@ -48,7 +50,9 @@ def read_once(
     columns = {}
     for name in table.names:
         if name in texts:
-            values: Any = _as_objects(table.native(name))
+            values: Any = as_objects(table.native(name))
+        elif name in ignored:
+            values = empty_column(name, table.n_rows)
         else:
             values = _coded(table.column(name), n_threads)
         columns[name] = values if rows is None else _take_values(values, rows)
@@ -84,14 +88,12 @@ def _take_values(values: Any, rows: Any) -> Any:
 def _coded(column: Column, n_threads: int | None) -> Column:
     if column.holds not in (STRINGS, MIXED):
         return column
-    found = Dictionary()
-    codes = encode_categories(column, found, True, n_threads)
+    found, codes = find_categories(column, None, n_threads)
     # Declared, so that a warning about the column is not given again for each fold.
     declared = column.declared or column.holds == STRINGS
     return Column(column.name, column.holds, categories_of(found), declared, codes)
 
 
-def _as_objects(values: Any) -> Array:
-    values = values.to_pylist() if hasattr(values, "to_pylist") else values
-    values = values.to_list() if hasattr(values, "to_list") else values
+def as_objects(values: Any) -> Array:
+    values = as_python(values)
     return np.fromiter(values, object, len(values))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,18 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastnb._inputs.columns import Column, read_column, read_series
+from fastnb._inputs.frames import POLARS_KINDS, as_frame, is_masked, offers
 from fastnb._inputs.labels import encode_labels
 from fastnb._inputs.matrix import read_matrix
 from fastnb._typing import Array
+from fastnb._warn import warn
 
 # Codes and converted columns are made for this many cells at a time, but no fewer rows
 # than repay the Python work for each column.
 BATCH_CELLS = 1 << 23
 FEWEST_BATCH_ROWS = 1 << 16
 WHOLE = slice(None)
-POLARS_KINDS = {"Boolean": "b", "Float32": "f", "Float64": "f"} | {
-    f"{sign}Int{bits}": "i" for sign in ("", "U") for bits in (8, 16, 32, 64)
-}
 
 
 class Stack(NamedTuple):
@@ -68,6 +66,16 @@ class Table:
                 f"{list(self.names)[:30]}. For values that are unknown, pass None."
             )
         return replace(self, names=names)
+
+    def with_unread(self, names: Sequence[Any]) -> Table:
+        """Return the table with these further names, whose columns nothing may read."""
+        blank = set(names)
+        return replace(
+            self,
+            names=[*self.names, *names],
+            fetch=lambda name, rows: None if name in blank else self.fetch(name, rows),
+            stack=lambda names: None,
+        )
 
     def rename(self, names: Sequence[Any]) -> Table:
         """Return the table with a new name for each column."""
@@ -115,7 +123,7 @@ class Table:
 def is_table_stream(data: Any) -> bool:
     """Say whether ``data`` gives tables one after another."""
     if isinstance(data, list | tuple):
-        return bool(data) and hasattr(data[0], "columns")
+        return bool(data) and offers(data[0], "columns")
     return isinstance(data, Iterator) or hasattr(type(data), "read_next_batch")
 
 
@@ -139,7 +147,7 @@ def read_table(data: Any) -> Table:
             "naming the target column. Here, pass one table at a time."
         )
     if isinstance(data, list | tuple):
-        if data and hasattr(data[0], "_asdict"):  # named tuples match by name too
+        if data and offers(data[0], "_asdict"):  # named tuples match by name too
             data = [row._asdict() for row in data]
         if data and isinstance(data[0], Mapping):
             return _read_records(data)
@@ -152,13 +160,39 @@ def split_target(
 ) -> tuple[Table, Array, Array]:
     """Return the predictors, the classes and a code a row."""
     if not np.isscalar(y):
-        return table, *encode_labels(y, n_threads)
+        classes, codes = encode_labels(y, n_threads)
+        return _without_target(table, y, classes, codes), classes, codes
     labels = table.select([y]).native(y)
     try:
         classes, codes = encode_labels(labels, n_threads)
     except ValueError as error:
         raise ValueError(f"Column {y!r} cannot be the target. {error}") from None
     return table.select([name for name in table.names if name != y]), classes, codes
+
+
+def _without_target(table: Table, y: Any, classes: Array, codes: Array) -> Table:
+    """Leave out the column that ``y`` was taken from: it has y's name and values."""
+    if offers(y, "columns"):
+        name = as_frame(y).columns[0]
+    else:
+        name = getattr(y, "name" if offers(y, "name") else "_name", None)  # in pyarrow
+    if name is None or not table.named or name not in table.names:
+        return table
+    try:
+        own_classes, own_codes = encode_labels(table.native(name))
+    except (TypeError, ValueError):
+        return table
+    if len(own_classes) != len(classes) or len(own_codes) != len(codes):
+        return table
+    if own_classes.tolist() == classes.tolist() and np.array_equal(own_codes, codes):
+        return table.select([other for other in table.names if other != name])
+    pairs = own_codes * np.intp(len(classes)) + codes
+    if isinstance(name, str) and 1 < len(np.unique(pairs)) == len(classes) < len(codes):
+        warn(
+            f"Column {name!r} has the name of y, and gives its labels away. If it is "
+            f"the target, pass distributions={{{name!r}: 'ignore'}}."
+        )
+    return table
 
 
 def _as_array(rows: Sequence[Any]) -> Array:
@@ -173,21 +207,8 @@ def _as_array(rows: Sequence[Any]) -> Array:
 
 
 def _read_frame(data: Any) -> Table:
-    import narwhals as nw
-
-    pyarrow = sys.modules.get("pyarrow")
-    if pyarrow and isinstance(data, pyarrow.RecordBatch):
-        data = pyarrow.table(data)
-    frame = nw.from_native(data, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        raise TypeError(
-            "X is a lazy frame. Collect it, fit on an iterator of frames, or for Dask "
-            "use fastnb.dask."
-        )
-    if not isinstance(frame, nw.DataFrame):
-        if hasattr(data, "__array__") or not hasattr(data, "__arrow_c_stream__"):
-            return _read_matrix(np.asarray(data))
-        frame = nw.from_arrow(data, backend="pyarrow")
+    if (frame := as_frame(data)) is None:
+        return _read_matrix(np.asarray(data))
 
     def fetch(name: Any, rows: slice) -> Any:
         series = frame.get_column(name)
@@ -257,7 +278,7 @@ def _read_matrix(array: Array) -> Table:
             f"Expected a table or 2D array, got {array.ndim}D array instead. Reshape "
             "your data to rows of one length, or use predict_one for a single row."
         )
-    if not (hasattr(array, "mask") and np.ma.is_masked(array)):
+    if not is_masked(array):
         array = np.asarray(array)
     plain = type(array) is np.ndarray and array.dtype.kind in "biuf"
     positions = list(range(array.shape[1]))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastnb._inputs.frames import decoded, is_masked
 from fastnb._typing import Array
 
 NO_WEIGHT = "Sample weights must contain at least one non-zero number."
@@ -15,9 +16,9 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
     """Return one finite, non-negative float64 a row, or ``None`` for no weights."""
     if sample_weight is None:
         return None
-    if hasattr(sample_weight, "_mask") and np.ma.is_masked(sample_weight):
+    if is_masked(sample_weight):
         raise ValueError("sample_weight has masked values.")
-    weights = np.asarray(sample_weight)
+    weights = np.asarray(decoded(sample_weight))
     if weights.dtype.kind == "c":
         raise ValueError("Complex data not supported in sample_weight.")
     if weights.ndim == 0:

@@ -136,6 +136,7 @@ def _draw_bars(
     elif len(labels) > most:
         ax.set_ylabel(f"{most} of {len(labels):,} categories")
         kept = largest(abs(surprise(probabilities, model.shares)) @ model.shares, most)
+        kept = np.sort(kept) if evidence.is_ordered(features[0]) else kept
         labels, probabilities = labels[kept], probabilities[kept]
     height, colours = 0.8 / len(codes), class_colours(len(codes))
     for at, code in enumerate(codes):

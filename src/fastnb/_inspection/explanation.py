@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
 from operator import index
@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from fastnb._distributions.evidence import unseen
 from fastnb._inspection.contributions import ABSENT, Contributions, Pairs
-from fastnb._inspection.description import Description, read_count
+from fastnb._inspection.description import Description, Part, read_count
 from fastnb._inspection.display import Displayed, ResultTable, label
 from fastnb._inspection.drawing import draw_contributions
 from fastnb._typing import Array
@@ -47,9 +48,13 @@ class Explanation(Displayed):
         prior: Array,
         entries: list[Contributions],
         ruled_out: Array,
+        typed: Callable[[int, Array], Array],
     ) -> None:
         self._parts, self._entries, self._ruled_out = model.parts, entries, ruled_out
         self._unit = model.unit
+        self._unnamed = [
+            _unnamed(*each, typed) for each in zip(model.parts, entries, strict=True)
+        ]
         self.predicted, self.against = (model.classes[codes] for codes in pairs)
         self.prior = prior
         self.log_odds = prior + sum(
@@ -125,13 +130,16 @@ class Explanation(Displayed):
         rows = np.arange(start, stop)
         names, values = (np.full(len(rows), v, object) for v in ("(prior)", None))
         pieces = [(rows, names, values, self.prior[start:stop])]
-        for part, entries in zip(self._parts, self._entries, strict=True):
+        parts = zip(self._parts, self._entries, self._unnamed, strict=True)
+        for part, entries, (places, cells) in parts:
             within = slice(
                 *entries.rows.searchsorted(np.array([start, stop], entries.rows.dtype))
             )
             own = Contributions(*(column[within] for column in entries))
             names = part.names(own.features)
             values = part.evidence.shown(own.features, own.values)
+            some = slice(*places.searchsorted([within.start, within.stop]))
+            values[places[some] - within.start] = cells[some]
             names[own.features == ABSENT] = f"(absent {self._unit}s)"
             values[own.features == ABSENT] = None
             pieces.append((own.rows, names, values, own.contributions))
@@ -178,3 +186,17 @@ class Explanation(Displayed):
             yield self._shortened(row, _SHOWN_FEATURES)
         if not 0 < len(self) <= _SHOWN_ROWS:
             yield f"[{min(len(self), _SHOWN_ROWS)} of {len(self):,} rows]"
+
+
+def _unnamed(
+    part: Part, entries: Contributions, typed: Callable[[int, Array], Array]
+) -> tuple[Array, Array]:
+    """Return the places of the entries that had no category, and how to show them."""
+    mask = part.evidence.unnamed(entries.features, entries.values)
+    places = np.zeros(0, np.intp) if mask is None else np.flatnonzero(mask)
+    cells, features = np.empty(len(places), object), entries.features[places]
+    for feature in np.unique(features).tolist():
+        own = features == feature
+        given = typed(part.columns[feature], entries.rows[places[own]])
+        cells[own] = ["(missing)" if cell is None else unseen(cell) for cell in given]
+    return places, cells

@@ -233,6 +233,14 @@ cdef class Dictionary:
         cdef Snapshot own = self.snapshot()
         return find(&own.table, make_key(&own.table, data, len(data), False))
 
+    def key(self, Py_ssize_t index):
+        """Return the key whose id is ``index``."""
+        cdef Snapshot own = self.snapshot()
+        if not 0 <= index < own.table.size:
+            raise IndexError(f"There is no key {index}.")
+        cdef Key key = key_of(&own.table, index)
+        return PyUnicode_DecodeUTF8(key.data, key.length, "surrogatepass")
+
     def keys(self):
         """Return the keys as a list of ``str``, in order of id."""
         cdef Key key

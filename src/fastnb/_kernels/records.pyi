@@ -11,7 +11,8 @@ class Field:
         codes: dict[Any, int] | None,
         holds: tuple[str, ...],
         types: Container[type],
-        read: Callable[[Any, Any], tuple[str, Any]],
+        read: Callable[[Any, Any], tuple[str, Any]] | None,
+        match: Callable[[Any], float] | None,
     ) -> None: ...
 
 class RecordReader:

@@ -16,13 +16,16 @@ cdef class Field:
 
     Values of the given ``types`` are used as they are. For others, ``read(name,
     value)`` gives a kind, which must be in ``holds``, and a number, a string or NaN.
+    With no ``read``, the column is passed over, and a record need not have it.
+    ``match(value)`` gives the code of a category that has no exact match, or NaN.
     """
 
-    cdef object name, holds, read
+    cdef object name, holds, read, match
     cdef dict codes
     cdef bint takes_str, takes_numbers
 
-    def __cinit__(self, name, dict codes, tuple holds not None, types, read):
+    def __cinit__(self, name, dict codes, tuple holds not None, types, read, match):
+        self.match = match
         self.name, self.codes, self.holds, self.read = name, codes, holds, read
         self.takes_str, self.takes_numbers = str in types, float in types
 
@@ -30,7 +33,7 @@ cdef class Field:
         """Write the value's number or code; return 0 to leave it to Python."""
         cdef type kind = type(value)
         out[0] = NAN
-        if value is None:
+        if value is None or self.read is None:
             return 1
         if not (
             self.takes_str if kind is str
@@ -49,7 +52,10 @@ cdef class Field:
         if code is not None:
             out[0] = code
             return 1
-        return not (type(value) is float and isinf(PyFloat_AS_DOUBLE(value)))
+        if type(value) is float and isinf(PyFloat_AS_DOUBLE(value)):
+            return 0
+        out[0] = self.match(value)
+        return 1
 
 
 cdef int read_record(tuple fields, record, double* out) except -1:
@@ -59,6 +65,8 @@ cdef int read_record(tuple fields, record, double* out) except -1:
     if type(record) is dict:
         for j, field in enumerate(fields):
             found = PyDict_GetItemWithError(record, field.name)
+            if found == NULL and field.read is None:
+                found = <PyObject*>None
             if found == NULL or not field.convert(<object>found, out + j):
                 return 0
         return 1

@@ -21,4 +21,5 @@ def encode_strings(
     dictionary: Dictionary,
     grow: bool = False,
     n_threads: int | None = None,
+    mark_unseen: bool = ...,
 ) -> NDArray[np.int32]: ...

@@ -38,7 +38,7 @@ cdef enum:
     LONGEST_PASS = MOST_TASKS * TASK
     # The size of a direct-mapped cache from an object's address to its code.
     REMEMBERED = 1024
-    # Codes that never leave this module.
+    # The codes of a string that has no id.
     UNSEEN = -2
     FAILED = -3
 
@@ -237,6 +237,7 @@ cdef class Encoding(Job):
     cdef Py_ssize_t start
     cdef Py_ssize_t stop
     cdef int32_t unseen
+    cdef bint grow
     cdef bint incomplete[MOST_TASKS]
 
     cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
@@ -278,7 +279,7 @@ cdef class Encoding(Job):
             n_tasks = (self.stop - self.start + TASK - 1) // TASK
             problems = self.run(n_tasks, 4.0 * (self.stop - self.start), 0, n_threads)
             for task in range(n_tasks):
-                if not problems and self.unseen == UNSEEN and self.incomplete[task]:
+                if not problems and self.grow and self.incomplete[task]:
                     problems = self.encode(task, True)
             # One thread adds the new strings, so passes stay short while they turn up.
             length = min(2 * length, <Py_ssize_t>LONGEST_PASS)
@@ -291,7 +292,7 @@ cdef class Encoding(Job):
 
 
 cdef encode_objects(
-    column, Py_ssize_t n_rows, HashTable* table, bint grow, int32_t* codes
+    column, Py_ssize_t n_rows, HashTable* table, bint grow, int unseen, int32_t* codes
 ):
     """Encode under the GIL, by address where a column repeats the same objects."""
     cdef PyObject* known[REMEMBERED]
@@ -324,14 +325,19 @@ cdef encode_objects(
                 known_codes[slot] = code_of(table, &text, grow)
                 if known_codes[slot] == FAILED:
                     raise MemoryError("Cannot allocate room for the distinct strings.")
-        codes[row] = max(known_codes[slot], -1)
+        codes[row] = max(known_codes[slot], unseen)
 
 
 def encode_strings(
-    column, Dictionary dictionary not None, bint grow=False, n_threads=None
+    column,
+    Dictionary dictionary not None,
+    bint grow=False,
+    n_threads=None,
+    bint mark_unseen=False,
 ):
     """Return each string's id as int32: -1 if missing, or unseen without ``grow``.
 
+    With ``mark_unseen``, those that are unseen get -2 instead.
     Takes what ``read_strings`` takes or gives, and refuses what it refuses. A call
     that raises leaves the dictionary as it was.
     """
@@ -348,10 +354,10 @@ def encode_strings(
         if viewed:
             job = Encoding.__new__(Encoding)
             job.strings, job.table, job.codes = column, table, codes
-            job.unseen = UNSEEN if grow else -1
+            job.grow, job.unseen = grow, UNSEEN if grow or mark_unseen else -1
             job.run_passes(n_threads)
         else:
-            encode_objects(column, n_rows, table, grow, codes)
+            encode_objects(column, n_rows, table, grow, -1 - mark_unseen, codes)
     except BaseException:
         shorten(table, size)
         raise

@@ -11,7 +11,11 @@ from fastnb._base.attributes import FittedAttribute, replacement
 from fastnb._base.fit import Fit
 from fastnb._base.parameters import InvalidParameterError, read_amount, setting
 from fastnb._base.priors import log_prior_attribute
-from fastnb._distributions.categorical import CategoryEvidence, log_probabilities
+from fastnb._distributions.categorical import (
+    CategoryEvidence,
+    log_probabilities,
+    repeatability,
+)
 from fastnb._distributions.evidence import Evidence
 from fastnb._kernels import simd
 from fastnb._kernels.rows import Rows
@@ -129,7 +133,10 @@ class CategoricalNB(MatrixModel):
         return table, tallies.n_levels
 
     def _evidence(self, fit: Fit, names: list[Any]) -> Evidence:
-        return CategoryEvidence(names, *self._table(fit))
+        evidence = CategoryEvidence(names, *self._table(fit))
+        if "feature_log_prob_" not in fit.assigned:
+            evidence.trust = np.array(list(map(repeatability, _tallies(fit).tables())))
+        return evidence
 
     def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
         term = simd.LookupTerm(*self._table(fit), STRICT)

@@ -16,6 +16,7 @@ from fastnb._base.model import Model
 from fastnb._base.named import count_attribute, names_attribute
 from fastnb._distributions.evidence import Evidence
 from fastnb._inputs.features import Features, by_field
+from fastnb._inputs.frames import offers
 from fastnb._inputs.labels import check_lengths, encode_labels, has_no_rows
 from fastnb._inputs.matrix import as_numbers, compact, read_matrix
 from fastnb._inputs.weights import read_weights
@@ -182,7 +183,7 @@ class MatrixModel(Model):
         columns = fit.columns
         if is_numeric_array(x, 1, columns.count):
             return Dense(x)
-        if hasattr(x, "tocsr"):
+        if offers(x, "tocsr"):
             return self._read(x.reshape(1, -1) if x.ndim == 1 else x, fit)
         if len(getattr(x, "shape", ())) == 2 and hasattr(x, "columns"):
             return self._read(x, fit)

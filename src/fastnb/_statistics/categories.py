@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.edits import Edits
@@ -18,11 +18,16 @@ class CategoryCounts:
 
     dictionary: Dictionary
     table: CountTable
+    # The categories in order, if the column's dtype gave them one.
+    order: list[Any] | None = None
 
     def spread(self, classes: Array, n_classes: int) -> Self:
-        return type(self)(self.dictionary.copy(), self.table.spread(classes, n_classes))
+        table = self.table.spread(classes, n_classes)
+        return type(self)(self.dictionary.copy(), table, self.order)
 
     def added(self, other: Self, at: Positions, edits: Edits) -> Self:
         dictionary, codes, size = edits.extend(self.dictionary, other.dictionary)
         at = Positions(at.classes, codes)
-        return type(self)(dictionary, self.table.added(other.table, at, edits, size))
+        table = self.table.added(other.table, at, edits, size)
+        order = max(self.order or [], other.order or [], key=len)
+        return type(self)(dictionary, table, order or None)

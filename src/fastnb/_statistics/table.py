@@ -40,6 +40,8 @@ class TableStatistics:
     non_binary: Array
     # For a column that moments cannot describe, its own statistics; otherwise None.
     details: list[Any]
+    # Whether a formula chose these columns, so that fitting again keeps to them.
+    by_formula: bool = False
 
     @property
     def class_count(self) -> Array:
@@ -73,8 +75,8 @@ class TableStatistics:
             details = [self._details(other, j, at, edits) for j in range(len(holds))]
         moments = self.moments.added(other.moments, at, edits)
         non_binary = self.non_binary | other.non_binary
-        return type(self)(
-            self.names, self.named, self.requested, holds, moments, non_binary, details
+        return replace(
+            self, holds=holds, moments=moments, non_binary=non_binary, details=details
         )
 
     def _joined(self, other: Self, j: int) -> str:
@@ -156,7 +158,7 @@ def check_size(names: list[Any], sizes: Mapping[int, int], n_classes: int) -> No
         raise ValueError(
             f"Column {names[largest]!r} has {sizes[largest]} categories, of {total} in "
             f"all, for each of {n_classes} classes; the limit is {MOST_CELLS} pairs. "
-            "Leave it out if it is an id."
+            "If it is an id, give it the distribution 'ignore'."
         )
 
 

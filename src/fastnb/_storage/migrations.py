@@ -46,7 +46,8 @@ def _table_1(table: Node, settings: Node) -> Node:
         own and {tag: _details_1(tag, record) for tag, record in own.items()}
         for own in table["details"]
     ]
-    return table | {"requested": list(map(by_name.get, names)), "details": details}
+    requested = list(map(by_name.get, names))
+    return table | {"requested": requested, "details": details, "by_formula": False}
 
 
 def _details_1(tag: str, record: Node) -> Node:
@@ -60,6 +61,7 @@ def _details_1(tag: str, record: Node) -> Node:
         record["cells"] = record.pop("counts" if tag == "bins" else "cells").T.copy()
     if tag == "levels":
         keys = Dictionary(key_of(own) or "" for own in record["categories"])
+        record["order"] = None
         record["categories"] = Strings("categories").write(keys)
     return record
 

@@ -183,6 +183,7 @@ LEVELS = Record(
     CategoryCounts,
     categories=Strings("categories"),
     cells=Cells("classes", "categories"),
+    order=Optional(ListOf("ordered", NAME)),
     renamed={"categories": "dictionary", "cells": "table"},
     check=_check_categories,
 )
@@ -243,6 +244,7 @@ TABLE = Record(
     TableStatistics,
     names=ListOf("columns", NAME),
     named=FLAG,
+    by_formula=FLAG,
     requested=ListOf("columns", Choice(None, *DISTRIBUTIONS)),
     holds=ListOf(
         "columns",

@@ -7,16 +7,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from fastnb._distributions.column import AS_CATEGORIES, AS_DOCUMENTS
+from fastnb._distributions.column import AS_CATEGORIES, AS_DOCUMENTS, AS_NOTHING
 from fastnb._distributions.registry import DISTRIBUTIONS, NUMERIC, choose
 from fastnb._inputs import columns
 from fastnb._inputs.categories import (
     categories_of,
-    encode_categories,
-    misread_numbers,
     refuse_twins,
 )
 from fastnb._inputs.columns import BOOLEANS, EMPTY, MIXED, NUMBERS, STRINGS, Column
+from fastnb._inputs.spellings import find_categories, is_all_blank
 from fastnb._inputs.tables import WHOLE, Stack, Table
 from fastnb._inputs.tokenization import Tokenization
 from fastnb._kernels import simd
@@ -30,6 +29,7 @@ from fastnb._statistics.table import TableStatistics, check_size, wrong_type
 from fastnb._statistics.tallies import Tallies
 from fastnb._statistics.words import WordCounts
 from fastnb._table.reading import check_domain, documents_in, locate_problem, reads
+from fastnb._table.review import odd_value
 from fastnb._table.settings import TableSettings
 from fastnb._typing import Array
 from fastnb._warn import warn
@@ -131,16 +131,24 @@ class Fitting:
                 holds[j] = STRINGS
                 details[j] = WordCounts.of(documents, self.grouping, how)
                 continue
-            if (column := table.column(name)).holds == EMPTY:
+            if (
+                reads(chosen[j]) == AS_NOTHING
+                or (column := table.column(name)).holds == EMPTY
+            ):
                 continue
             before = next((each for each in known if each.holds[j] != EMPTY), None)
             if _is_categorical(column, chosen[j], before, j):
-                found = Dictionary()
-                categories[j] = found, encode_categories(column, found, True, n_threads)
-                if not chosen[j] and not column.declared:
-                    _check_automatic(column, found, before.holds[j] if before else None)
+                own = before.details[j].dictionary if before else None
+                found, found_codes = find_categories(column, own, n_threads)
+                if not len(found) and column.holds == STRINGS:  # all were blank
+                    continue
                 if column.holds == MIXED:
                     refuse_twins(name, categories_of(found), found)
+                if not chosen[j] and not column.declared:
+                    _check_automatic(column, found, before.holds[j] if before else None)
+                categories[j] = found, found_codes, _order_of(column)
+            elif is_all_blank(column):
+                continue
             elif column.holds in columns.NUMERIC:
                 numbers[j] = column.numbers()
             elif before:
@@ -160,7 +168,7 @@ class Fitting:
             moments, non_binary[at] = self._moments(simd.Dense(list(numbers.values())))
             class_count, cells[..., at] = moments.class_count, moments.cells
         if categories:
-            sizes = {j: len(found) for j, (found, _) in categories.items()}
+            sizes = {j: len(found) for j, (found, *_) in categories.items()}
             check_size(names, sizes, n_classes)
             class_count = self._tally(categories, details)
         if class_count is None:
@@ -171,14 +179,14 @@ class Fitting:
         )
 
     def _tally(
-        self, categories: dict[int, tuple[Dictionary, Array]], details: list[Any]
+        self, categories: dict[int, tuple[Dictionary, Array, Any]], details: list[Any]
     ) -> Array:
         """Put each column's counts in ``details``; return the weight of each class."""
-        rows = simd.Dense([codes for _, codes in categories.values()])
-        n_levels = np.array([len(found) for found, _ in categories.values()])
+        rows = simd.Dense([codes for _, codes, _ in categories.values()])
+        n_levels = np.array([len(found) for found, *_ in categories.values()])
         tallies = Tallies.of(rows, self.grouping, n_levels)
         for j, table in zip(categories, tallies.tables(), strict=True):
-            details[j] = CategoryCounts(categories[j][0], table)
+            details[j] = CategoryCounts(categories[j][0], table, categories[j][2])
         return tallies.class_count
 
     def _moments(self, rows: simd.Dense) -> tuple[Moments, Array]:
@@ -190,6 +198,12 @@ class Fitting:
             moments = Moments.of(rows, self.grouping, True, non_binary)
         moments.pooled()  # refuses now what would overflow in scoring
         return moments, np.array(non_binary, bool)
+
+
+def _order_of(column: Column) -> list[Any] | None:
+    if column.order is None:
+        return None
+    return categories_of(find_categories(column.order, None, 1)[0])
 
 
 def _is_categorical(
@@ -217,7 +231,7 @@ def _check_automatic(column: Column, found: Dictionary, before: str | None) -> N
             f"Column {column.name!r} holds {MIXED}. Give it one type, with None or NaN "
             f"for missing values. {remedy}"
         )
-    if not before and column.holds == STRINGS and (example := misread_numbers(found)):
+    if not before and column.holds == STRINGS and (example := odd_value(found)):
         warn(
             f"Column {column.name!r} holds numbers as text, so each one is a category. "
             f"Convert it, minding values such as {example!r}, or tell the CSV reader "

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastnb._base.fit import Fit
 from fastnb._base.learning import Batch
-from fastnb._distributions.column import AS_DOCUMENTS
+from fastnb._distributions.column import AS_DOCUMENTS, AS_NOTHING
 from fastnb._distributions.registry import UNMERGEABLE, group
 from fastnb._inputs.subsets import read_once, take_rows
 from fastnb._inputs.tables import Table
@@ -35,16 +35,21 @@ class TableFolds(FoldData):
             self.codes, _, self.weights, _ = self.grouping(rows)
         self._source, self._rows = batch.data, rows
         self.n_columns = len(batch.data.names)
-        self._tables: dict[frozenset[Any], Table] = {}
+        self._tables: dict[Any, Table] = {}
 
     def _table(self, settings: TableSettings) -> Table:
-        pairs = zip(self._source.names, settings.requested(self._source), strict=True)
-        texts = frozenset(name for name, own in pairs if reads(own) == AS_DOCUMENTS)
-        if texts not in self._tables:
-            self._tables[texts] = read_once(
-                self._source, texts, self.n_threads, self._rows
+        pairs = list(
+            zip(self._source.names, settings.requested(self._source), strict=True)
+        )
+        texts, ignored = (
+            frozenset(name for name, own in pairs if reads(own) == way)
+            for way in (AS_DOCUMENTS, AS_NOTHING)
+        )
+        if (texts, ignored) not in self._tables:
+            self._tables[texts, ignored] = read_once(
+                self._source, texts, ignored, self.n_threads, self._rows
             )
-        return self._tables[texts]
+        return self._tables[texts, ignored]
 
     def _is_mergeable(self, settings: TableSettings) -> bool:
         chosen = {own or settings.numeric for own in settings.requested(self._source)}
@@ -78,14 +83,14 @@ class TableFolds(FoldData):
     def _training(
         self, statistics: Any, table: Table, settings: TableSettings
     ) -> Training:
-        reader = TableReader(statistics, group(statistics, settings))
+        reader = TableReader(statistics, group(statistics, settings), warns=False)
         return Training(
             lambda settings: Fit(self.classes, statistics, settings),
             lambda rows: reader.views(take_rows(table, rows), self.n_threads),
         )
 
     def column_scores(self, fit: Fit, rows: Array) -> Iterator[tuple[int, Array]]:
-        reader = TableReader(fit.statistics, group(fit.statistics, fit.settings))
+        reader = TableReader(fit.statistics, group(fit.statistics, fit.settings), False)
         table, n_threads = take_rows(self._table(fit.settings), rows), self.n_threads
         zeros = np.zeros(len(self.classes))
         for together in reader.groups:

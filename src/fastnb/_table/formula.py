@@ -102,7 +102,8 @@ def naive_bayes(formula: str, data: Any, **params: Any) -> NaiveBayes:
     Returns
     -------
     NaiveBayes
-        The fitted model.
+        The fitted model. It keeps to these columns when it is fitted again, cloned,
+        evaluated or saved.
 
     Examples
     --------
@@ -121,5 +122,6 @@ def naive_bayes(formula: str, data: Any, **params: Any) -> NaiveBayes:
     if (first := next(rest, None)) is None:
         raise ValueError("The data has no rows.")
     names = parsed.select(first.names)
-    tables = (table.select(names) for table in chain([first], rest))
-    return NaiveBayes(**params).fit(tables if streamed else next(tables), names[-1])
+    model = NaiveBayes(**params)
+    model._predictors = names[:-1]
+    return model.fit(chain([first], rest) if streamed else first, names[-1])

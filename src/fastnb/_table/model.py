@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -27,10 +27,12 @@ from fastnb._storage.classes import public
 from fastnb._table.fitting import Fitting
 from fastnb._table.reading import (
     TableReader,
+    by_position,
     check_domain,
     locate_problem,
     match_columns,
 )
+from fastnb._table.review import review, review_addition
 from fastnb._table.settings import TableSettings
 from fastnb._typing import Array
 
@@ -64,7 +66,7 @@ class NaiveBayes(Model):
         default. "binned" cuts them into the intervals that best tell classes apart.
     distributions : str or dict, optional
         One distribution for all columns, or some by column name: those above,
-        "categorical" or "text".
+        "categorical", "text" or "ignore". An ignored column may be absent later.
     alpha : float, default=1.0
         Added to each count of a category or word, and to a Poisson's sum. May be 0.
     priors : sequence in the order of ``classes_``, or dict by class, optional
@@ -119,6 +121,8 @@ class NaiveBayes(Model):
 
     _unit = "column"
     _settings_type = TableSettings
+    # The columns that a formula chose, until a fit holds them.
+    _predictors: list[Any] | None = None
 
     n_features_in_ = count_attribute()
     feature_names_in_ = names_attribute(
@@ -150,6 +154,29 @@ class NaiveBayes(Model):
         self.calibrate = calibrate
         self.n_threads = n_threads
 
+    def _formula_columns(self) -> list[Any] | None:
+        fit = self._fit
+        return (
+            fit.statistics.names
+            if fit and fit.statistics.by_formula
+            else self._predictors
+        )
+
+    def _blank(self, **changes: Any) -> Self:
+        twin = super()._blank(**changes)
+        if predictors := self._formula_columns():
+            twin._predictors = predictors
+        return twin
+
+    def __sklearn_clone__(self) -> Self:
+        """Clone as scikit-learn does, but keep to the columns that a formula chose."""
+        from sklearn import clone
+
+        twin = self._blank(**clone(self.get_params(deep=False), safe=False))
+        if hasattr(self, "_metadata_request"):
+            twin._metadata_request = self.get_metadata_routing()
+        return twin
+
     def _read_batch(self, X: Any, y: Any, sample_weight: Any) -> Batch | None:
         if has_no_rows(X, y):
             return None
@@ -158,6 +185,12 @@ class NaiveBayes(Model):
             return None
         table, classes, codes = split_target(table, y, self.n_threads)
         check_lengths(table.n_rows, len(codes))
+        if predictors := self._formula_columns():
+            table = (
+                table.select(predictors)
+                if table.named
+                else by_position(table, predictors)
+            )
         return Batch(table, classes, codes, read_weights(sample_weight, len(codes)))
 
     def _read_stream(
@@ -181,20 +214,31 @@ class NaiveBayes(Model):
             table = match_columns(table, before)
         requested = before.requested if before else settings.requested(table)
         statistics = Fitting(grouping, settings, requested).summarise(table, before)
+        statistics.by_formula = self._formula_columns() is not None
         return Increment(batch.classes, statistics)
 
     def _check_values(self, fit: Fit, at: Positions, more: Increment | None) -> None:
-        """Check the zeros of a column that was categorical until other numbers came."""
-        distribution = DISTRIBUTIONS[fit.settings.numeric]
-        if not (more and distribution.excluded):
+        if not more:
             return
         both = fit.statistics, more.statistics.in_order(fit.statistics.names)
+        review_addition(*both)
+        if not (distribution := DISTRIBUTIONS[fit.settings.numeric]).excluded:
+            return
+        # A column that was categorical until other numbers came may have held zeros.
         for one, other in both, both[::-1]:
             pooled = one.moments.pooled()
             has_zeros = (pooled.mean_and_variance()[0] < 1) & (pooled.weight > 0)
             for j in np.flatnonzero(has_zeros[0] & other.non_binary & ~one.non_binary):
                 if not one.requested[j]:
                     check_domain(distribution, one.names[j], np.zeros(1))
+
+    def _review(self, fit: Fit, batch: Batch | None) -> None:
+        weights = batch.weights if batch else None
+        review(fit.statistics, 1 if weights is None else weights[weights > 0].mean())
+
+    def _typed(self, X: Any, one: bool, fit: Fit, column: int, rows: Array) -> Any:
+        reader = _reader(fit)
+        return reader.typed(reader.as_batch(X) if one else X, column, rows)
 
     def _completed(self, fit: Fit, batch: Batch | None) -> Fit:
         if not batch or not (fit.settings.learn_weights or fit.settings.calibrate):

@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from fastnb._base.views import Pieces, Views
-from fastnb._distributions.column import AS_DOCUMENTS, Distribution
+from fastnb._distributions.categorical import Binary
+from fastnb._distributions.column import AS_DOCUMENTS, AS_NOTHING, Distribution
+from fastnb._distributions.ignored import Ignored
 from fastnb._distributions.registry import DISTRIBUTIONS
 from fastnb._distributions.text import Text
 from fastnb._inputs.categories import (
     categories_of,
-    check_spelling,
-    encode_categories,
+    category_of,
     infinity_in,
+    refuse_twins,
 )
 from fastnb._inputs.columns import (
     BOOLEANS,
@@ -31,8 +33,11 @@ from fastnb._inputs.columns import (
 )
 from fastnb._inputs.documents import read_documents
 from fastnb._inputs.features import by_field
+from fastnb._inputs.spellings import Matcher, is_all_blank, tidied
+from fastnb._inputs.subsets import as_objects
 from fastnb._inputs.tables import Table, read_table
 from fastnb._kernels import simd
+from fastnb._kernels.cells import copy_dense
 from fastnb._kernels.problems import BadValuesError
 from fastnb._kernels.records import Field, RecordReader
 from fastnb._kernels.rows import Problem, Rows
@@ -40,23 +45,39 @@ from fastnb._kernels.text import Documents
 from fastnb._statistics.categories import CategoryCounts
 from fastnb._statistics.table import TableStatistics, too_large, wrong_type
 from fastnb._statistics.words import WordCounts
+from fastnb._table.review import warn_of_nothing_known
 from fastnb._typing import Array
 
 Dense, select_columns, ndarray = simd.Dense, simd.select_columns, np.ndarray
 PLAIN = (NUMBERS, BOOLEANS)
+_ROWS_REVIEWED = 1024
 
 
 class TableReader:
     """Reads input for the ``groups`` of a fitted table. Threads may share one."""
 
-    def __init__(self, statistics: TableStatistics, groups: list[Distribution]) -> None:
-        self.statistics, self.groups = statistics, groups
+    def __init__(
+        self,
+        statistics: TableStatistics,
+        groups: list[Distribution],
+        warns: bool = True,
+    ) -> None:
+        self.statistics, self.groups, self.warns = statistics, groups, warns
+        self._matchers = {
+            j: Matcher(statistics.names[j], own.dictionary, own.table.by_column() > 0)
+            for j, own in statistics.categories().items()
+        }
+        self._binary = next(
+            (at for at, g in enumerate(groups) if type(g) is Binary), None
+        )
         self.selections = tuple(g.columns for g in groups if not isinstance(g, Text))
         self.texts = [group for group in groups if isinstance(group, Text)]
         self.transforming = [group for group in groups if group.transforms]
         # The width of an array of numbers that can be scored as it is, if any can.
         plain = set(statistics.holds) <= {*PLAIN, EMPTY} and not (
-            self.transforming or statistics.categories()
+            self.transforming
+            or self._matchers
+            or any(type(g) is Ignored for g in groups)
         )
         self.width = len(statistics.names) if plain else None
 
@@ -64,8 +85,14 @@ class TableReader:
         """Read any table. Arrays of numbers and lists of records have quick paths."""
         if type(X) is ndarray:
             if X.ndim == 2 and X.shape[1] == self.width and X.dtype.kind in "fiub":
-                return select_columns(Dense(X), self.selections)
-        elif type(X) is list and X and (matrix := self._records.read(X)) is not None:
+                views = select_columns(Dense(X), self.selections)
+                return views if len(X) < 2 else self._reviewed(views)
+        elif (
+            type(X) is list
+            and X
+            and (matrix := self._records.read(X)) is not None
+            and (len(X) == 1 or not self._has_unmatched_column(matrix))
+        ):
             for group in self.transforming:
                 for name, j in zip(group.names, group.columns, strict=True):
                     matrix[:, j] = _transformed(group, name, matrix[:, j])
@@ -75,7 +102,7 @@ class TableReader:
                 name = self.statistics.names[position]
                 column = [row[name if type(row) is dict else position] for row in X]
                 views += text.views(documents_in(name, column))
-            return views
+            return views if len(X) == 1 else self._reviewed(views)
         table = match_columns(X, self.statistics)
         if table.n_rows <= table.batch_rows:
             return self.views(table, n_threads)
@@ -83,6 +110,26 @@ class TableReader:
         return self._plain_views(table) or Pieces(
             pieces, lambda: self.views(table, n_threads), table.n_rows
         )
+
+    def _has_unmatched_column(self, matrix: Array) -> bool:
+        """Say whether no record had a known category in some column."""
+        first = matrix[0].tolist()
+        suspects = [j for j in self._matchers if first[j] != first[j]]
+        return any(np.isnan(matrix[:, j]).all() for j in suspects)
+
+    def _reviewed(self, views: tuple[Rows, ...]) -> tuple[Rows, ...]:
+        """Warn of a column that was fitted on 0 and 1, and now has only others."""
+        if self._binary is None or not self.warns or views[0].n_rows < 2:
+            return views
+        view, names = views[self._binary], self.groups[self._binary].names
+        first = copy_dense(view, 0, 1)[0].tolist()
+        if {*first} <= {0, 1}:
+            return views
+        values = copy_dense(view, 0, min(view.n_rows, _ROWS_REVIEWED))
+        for j in np.flatnonzero(~((values == 0) | (values == 1)).any(axis=0)).tolist():
+            given = np.unique(values[np.isfinite(values[:, j]), j]).tolist()
+            warn_of_nothing_known(names[j], given, 1)
+        return views
 
     def as_batch(self, x: Any) -> Any:
         """Return one dict or row as a batch of one."""
@@ -104,15 +151,17 @@ class TableReader:
     def _plain_views(self, table: Table) -> tuple[Rows, ...] | None:
         """Read a table of plain numbers, which needs no batches; else return None."""
         if self.width and table.n_rows and (stack := table.stacked()):
-            return select_columns(stack.view(), self.selections)
+            return self._reviewed(select_columns(stack.view(), self.selections))
         return None
 
     def views(self, table: Table, n_threads: int | None) -> tuple[Rows, ...]:
         """Read a table that ``match_columns`` gave."""
-        return self._plain_views(table) or tuple(
-            view
-            for group in self.groups
-            for view in self.views_of(group, table, n_threads)
+        return self._plain_views(table) or self._reviewed(
+            tuple(
+                view
+                for group in self.groups
+                for view in self.views_of(group, table, n_threads)
+            )
         )
 
     def views_of(
@@ -123,6 +172,8 @@ class TableReader:
         if isinstance(group, Text):
             name = names[columns[0]]
             return group.views(documents_in(name, table.native(name)))
+        if group.reads == AS_NOTHING:
+            return (Dense(np.broadcast_to(np.nan, (table.n_rows, len(columns)))),)
         values = [self._values(j, table.column(names[j]), n_threads) for j in columns]
         if group.transforms:
             values = list(map(partial(_transformed, group), group.names, values))
@@ -134,32 +185,46 @@ class TableReader:
         if fitted == EMPTY:
             return np.broadcast_to(np.nan, len(column))
         if isinstance(own, CategoryCounts):
-            codes = encode_categories(column, own.dictionary, False, n_threads)
-            if _agree(column.holds, fitted):
-                return codes
-            if not {column.holds, fitted} & {DATES, DURATIONS}:
-                check_spelling(column, own.dictionary, n_threads)
-                return codes
-        elif _agree(column.holds, fitted):
+            codes, missed = self._matchers[position].codes(column, n_threads)
+            if not _agree(column.holds, fitted):
+                if {column.holds, fitted} & {DATES, DURATIONS} and not is_all_blank(
+                    column
+                ):
+                    raise wrong_type(column.name, column.holds, fitted)
+                refuse_twins(column.name, map(category_of, missed), own.dictionary)
+            if missed and self.warns and codes.max() < 0:
+                given = [category_of(key) for key in filter(tidied, missed[:9])]
+                warn_of_nothing_known(column.name, given, own)
+            return codes
+        if _agree(column.holds, fitted):
             return column.numbers()
+        if is_all_blank(column):
+            return np.broadcast_to(np.nan, len(column))
         raise wrong_type(column.name, column.holds, fitted)
+
+    def typed(self, X: Any, position: int, rows: Array) -> list[Any]:
+        """Return some cells of a column as they were given, with None if missing."""
+        name = self.statistics.names[position]
+        cells = as_objects(match_columns(X, self.statistics).native(name))[rows]
+        return [None if read_cell(name, cell)[0] == EMPTY else cell for cell in cells]
 
     @cached_property
     def _records(self) -> RecordReader:
         statistics, fields = self.statistics, []
-        for name, fitted, own in zip(
-            statistics.names, statistics.holds, statistics.details, strict=True
-        ):
-            codes = None
+        for j, name in enumerate(statistics.names):
+            fitted, own = statistics.holds[j], statistics.details[j]
+            codes = match = None
             if isinstance(own, WordCounts):
                 fitted = EMPTY  # its words are read apart
             elif isinstance(own, CategoryCounts):
-                categories = categories_of(own.dictionary)
-                codes = {category: code for code, category in enumerate(categories)}
+                codes, match = self._matchers[j].by_value(), self._matchers[j].match
             holds = PLAIN if fitted in PLAIN else (fitted,)
             types = [float] if fitted in PLAIN else [str] if fitted == STRINGS else []
             read = _read_nothing if fitted == EMPTY else read_cell
-            fields.append(Field(name, codes, holds, types, read))
+            is_ignored = reads(statistics.requested[j]) == AS_NOTHING
+            fields.append(
+                Field(name, codes, holds, types, None if is_ignored else read, match)
+            )
         return RecordReader(fields)
 
 
@@ -203,8 +268,15 @@ def match_columns(X: Any, statistics: TableStatistics) -> Table:
     table, names = read_table(X), statistics.names
     # The order of a record's keys says nothing, so it never stands in for names.
     keyed = isinstance(X, list | tuple)
-    if table.named and (statistics.named or keyed or set(table.names) == set(names)):
-        return table.select(names)
+    by_name = table.named and (
+        statistics.named or keyed or set(table.names) == set(names)
+    )
+    if AS_NOTHING in map(reads, set(statistics.requested)):
+        return _match_unignored(table, statistics, by_name)
+    return table.select(names) if by_name else by_position(table, names)
+
+
+def by_position(table: Table, names: list[Any]) -> Table:
     if len(table.names) != len(names):
         raise ValueError(
             f"X has {len(table.names)} features, but NaiveBayes is expecting "
@@ -213,13 +285,24 @@ def match_columns(X: Any, statistics: TableStatistics) -> Table:
     return table.rename(names)
 
 
+def _match_unignored(table: Table, statistics: TableStatistics, by_name: bool) -> Table:
+    """As ``match_columns``, for a model whose ignored columns need not be there."""
+    pairs = zip(statistics.names, statistics.requested, strict=True)
+    used = [name for name, own in pairs if reads(own) != AS_NOTHING]
+    if not by_name:
+        is_short = len(table.names) == len(used)
+        table = by_position(table, used if is_short else statistics.names)
+    ignored = list({*statistics.names} - {*used})
+    return table.select(used).with_unread(ignored).select(statistics.names)
+
+
 def locate_problem(
     error: BadValuesError, table: Table, distributions: Sequence[str | None]
 ) -> Exception:
     """Return an error that says which column a kernel has refused."""
     largest, culprit = -1.0, None
     for name, chosen in zip(table.names, distributions, strict=True):
-        if reads(chosen) == AS_DOCUMENTS:
+        if reads(chosen) in (AS_DOCUMENTS, AS_NOTHING):
             continue
         if (column := table.column(name)).holds not in NUMERIC:
             continue

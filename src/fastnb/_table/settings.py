@@ -20,6 +20,7 @@ from fastnb._base.parameters import (
 from fastnb._base.priors import read_class_priors
 from fastnb._distributions.registry import DISTRIBUTIONS, NUMERIC, UNMERGEABLE
 from fastnb._inputs.tables import Table
+from fastnb._kernels.strings import is_missing
 from fastnb._typing import Array
 
 # The settings that decide which statistics are kept.
@@ -78,6 +79,11 @@ class TableSettings(Settings):
             raise ValueError(
                 f"Found array with 0 feature(s) (shape=({table.n_rows}, 0)) while a "
                 "minimum of 1 is required."
+            )
+        if any(map(is_missing, table.names)):
+            raise ValueError(
+                "A column's name is missing, as under an empty header cell. Name the "
+                "column, or drop it."
             )
         chosen = self.distributions
         if not isinstance(chosen, dict):

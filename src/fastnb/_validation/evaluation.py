@@ -134,7 +134,7 @@ def _combinations(grid: Any) -> Iterator[dict[str, Any]]:
 def _with_params(model: Any, params: dict[str, Any]) -> Any:
     """Return an unfitted copy of the model, with some parameters changed."""
     if isinstance(model, Model):
-        twin = type(model)(**copy.deepcopy(model.get_params(deep=False)))
+        twin = model._blank()
     else:
         from sklearn import clone
 

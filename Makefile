@@ -25,7 +25,8 @@ sanitize: .venv/group-test .venv/group-build
 
 # As with a wheel, kernels built against the newest NumPy run on the oldest.
 test-oldest: .venv/built .venv-oldest/group-oldest
-	PYTHONPATH=src .venv-oldest/bin/python -m pytest -q tests/matrix/test_sklearn_*.py
+	PYTHONPATH=src .venv-oldest/bin/python -m pytest -q tests/matrix/test_sklearn_*.py \
+		tests/inputs/test_containers.py tests/inputs/test_spellings.py
 
 # For example: make test-platforms ARGS='clang aarch64'. The script says what each needs.
 test-platforms: .venv/group-test .venv/group-build .venv/group-wheel

@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 import time
+import warnings
 
 import dask
 import dask.array as da
@@ -93,6 +94,10 @@ LABELS = {
 def test_labels_are_matched_by_position(features, labels, rng):
     X, y = counts(rng)
     y, lazy = np.array(["a", "bb", "ccc"])[y], FEATURES[features](X)
+    if hasattr(lazy, "index") and labels in ("list", "array", "column"):
+        with pytest.raises(ValueError, match="no index"):  # the frame may be sorted
+            fit(GaussianNB(), lazy, LABELS[labels](y))
+        labels = "series"
     found = fit(GaussianNB(), lazy, LABELS[labels](y))
     assert_predicts_as(found, GaussianNB().fit(X, y), lazy, X)
 
@@ -305,3 +310,13 @@ def test_labels_that_from_pandas_left_behind_are_refused(rng):
         fit(GaussianNB(), dd.from_pandas(frame, npartitions=3), labels)
     found = fit(GaussianNB(), dd.from_pandas(frame, npartitions=3, sort=False), labels)
     assert_allclose(found.theta_, GaussianNB().fit(X, y).theta_)
+
+
+def test_columns_are_reviewed_as_a_whole_and_the_target_is_left_out():
+    frame = pd.DataFrame({"c": [f"v{i}" for i in range(40)] * 3, "y": [0, 1] * 60})
+    lazy = dd.from_pandas(frame, npartitions=3)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        assert list(fit(NaiveBayes(), lazy, lazy["y"]).distributions_) == ["c"]
+    with pytest.warns(UserWarning, match="never repeat"):
+        fit(NaiveBayes(), dd.from_pandas(frame[:40], npartitions=4), "y")

@@ -198,12 +198,15 @@ def _check_order(X: Any, y: Any) -> None:
         "Make y a column of the frame before it becomes Dask's, and pass that column "
         "or its name."
     )
-    if not offers(y, "iloc") and not _is_frame(y):
+    # An array of unknown size was taken from a frame, and so is in Dask's order.
+    if _is_frame(y) or (_is_array(y) and np.isnan(y.size)):
+        return
+    if not offers(y, "iloc"):
         raise ValueError(
             "y has no index, so its rows cannot be matched with those of a Dask frame, "
             f"which from_pandas sorts. {remedy}"
         )
-    if not _is_frame(y) and X.known_divisions and not y.index.is_monotonic_increasing:
+    if X.known_divisions and not y.index.is_monotonic_increasing:
         raise ValueError(
             "X is sorted by its index, as from_pandas leaves it, but y is not, so "
             f"their rows may not match. {remedy}"

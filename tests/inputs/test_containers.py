@@ -37,7 +37,7 @@ def dictionary(values):
 def test_a_null_in_an_arrow_dictionary_is_missing(hold, cells):
     with pytest.raises(ValueError, match="missing"):
         GaussianNB().fit(X, hold(cells))
-    with pytest.raises((ValueError, TypeError), match="NaN|NAType"):
+    with pytest.raises((ValueError, TypeError), match=r"NaN|NAType"):
         GaussianNB().fit(X, Y, hold(cells))
     make = pd.DataFrame if isinstance(hold(cells), pd.Series) else pa.table
     with pytest.raises(ValueError, match="NaN"):

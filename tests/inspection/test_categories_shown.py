@@ -1,4 +1,4 @@
-"""Categories rank by what they tell, show in their own order, and as they were typed."""
+"""Categories rank by what they tell, and show in order and as they were typed."""
 
 import io
 

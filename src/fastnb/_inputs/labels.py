@@ -58,8 +58,8 @@ def warn_of_none_in_common(labels: Array, classes: Array) -> None:
         labels
     ):
         warn(
-            f"No label in y is one of the model's classes: y has {labels[:3].tolist()}, "
-            f"and the model {classes[:3].tolist()}. Spell them as they were in fit."
+            f"No label is one of the model's classes: y has {labels[:3].tolist()}, "
+            f"and the model {classes[:3].tolist()}. Spell them alike."
         )
 
 

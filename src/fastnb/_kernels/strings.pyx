@@ -21,6 +21,8 @@ from fastnb._kernels.dictionary cimport (
 from fastnb._kernels.jobs cimport Job
 from fastnb._kernels.rows cimport MALFORMED, NO_MEMORY
 
+import sys
+
 import numpy as np
 
 cnp.import_array()
@@ -174,6 +176,10 @@ cdef object unwrap(column):
         column = getattr(column, "array", column)
     if getattr(getattr(column, "dtype", None), "storage", None) == "pyarrow":
         column = column.__arrow_array__()
+    if type(getattr(column, "dtype", None)).__name__ in ("Categorical", "Enum"):
+        polars = sys.modules["polars"]
+        if tuple(map(int, polars.__version__.split(".")[:2])) < (1, 33):
+            column = column.cast(polars.String)  # which exports these with a wrong type
     if hasattr(column, "__arrow_c_array__") or hasattr(column, "__arrow_c_stream__"):
         return ArrowStrings(column)
     if hasattr(column, "mask") and isinstance(column, np.ndarray):

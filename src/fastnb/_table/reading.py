@@ -15,7 +15,6 @@ from fastnb._distributions.ignored import Ignored
 from fastnb._distributions.registry import DISTRIBUTIONS
 from fastnb._distributions.text import Text
 from fastnb._inputs.categories import (
-    categories_of,
     category_of,
     infinity_in,
     refuse_twins,

@@ -49,7 +49,7 @@ CASES = {
     "table_tuned": ("NaiveBayes", TUNED, TABLE | {"steps": ROWS % 3 * 10 + ROWS % 7}),
     "table_lognormal": (
         "NaiveBayes",
-        {"distributions": {"skewed": "lognormal"}},
+        {"distributions": {"skewed": "lognormal", "review": "ignore"}},
         TABLE,
     ),
     "text_calibrated": ("TextNB", {"calibrate": True}, TEXTS),

@@ -162,7 +162,7 @@ def test_dask_optimiser_does_not_part_rows_from_their_labels(shuffled, rng, tmp_
         (lazy.map_partitions(lambda part: part[used]), lazy["y"]),
     ]
     if not shuffled:
-        inputs += [(lazy[used], y), (lazy[used].to_dask_array(), lazy["y"])]
+        inputs += [(lazy[used], pd.Series(y)), (lazy[used].to_dask_array(), lazy["y"])]
     for pair in inputs:
         assert_allclose(
             fit(GaussianNB(), *pair).theta_, GaussianNB().fit(X[:, :2], y).theta_
@@ -207,7 +207,7 @@ def test_bad_input_is_named():
         (ValueError, "no column of that name", (lazy, "y")),
         (ValueError, "same partitions", (lazy, in_parts(frame["x"], (2, 2)))),
         (ValueError, "one label a row", (X, X)),
-        (ValueError, "contains NaN", (lazy, [0] * 4)),
+        (ValueError, "contains NaN", (lazy, pd.Series([0] * 4))),
         (ValueError, "no rows", (X[:0], [])),
     ]:
         with pytest.raises(error, match=message):

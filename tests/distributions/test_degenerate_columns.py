@@ -91,3 +91,8 @@ def test_alpha_zero_rules_classes_out():
     rows = [["a", None, 0], [None, 1, None], [None, None, 1], ["a", 1, 0]]
     expected = [[1, 0], [0, 1], [0, 1], [1 / 3, 2 / 3]]
     np.testing.assert_allclose(model.predict_proba(rows), expected)
+
+
+def test_values_too_small_to_square_are_refused():
+    with pytest.raises(ValueError, match=r"'p'.*underflow"):
+        NaiveBayes().fit({"p": np.array([1, 2, 8, 9]) * 1e-200}, [0, 0, 1, 1])

@@ -21,10 +21,12 @@ _MANY = 20
 # Categories over values: from here on, values almost never repeat.
 _UNIQUE = 0.9
 _MOST_MARKS = 2
+_SMALLEST = 1e-150
 
 
 def review(statistics: TableStatistics, row_weight: float) -> None:
     """Look over a new model's categories. ``row_weight`` is the mean of the weights."""
+    _refuse_underflow(statistics)
     for j, own in statistics.categories().items():
         name, dictionary = statistics.names[j], own.dictionary
         if statistics.holds[j] not in (STRINGS, MIXED):
@@ -37,6 +39,19 @@ def review(statistics: TableStatistics, row_weight: float) -> None:
                 f"{category_of(dictionary.key(0))!r:.60}, so as categories they will "
                 f"seldom match. Pass distributions={{{name!r}: 'text'}} for sentences, "
                 "or 'ignore' for ids; convert it, if it holds numbers or dates."
+            )
+
+
+def _refuse_underflow(statistics: TableStatistics) -> None:
+    """Refuse a column whose classes differ, by so little that squares of it are 0."""
+    means = statistics.moments.mean_and_variance()[0]
+    sizes = abs(means).max(axis=0)
+    for j in np.flatnonzero((sizes > 0) & (sizes < _SMALLEST)).tolist():
+        spread = np.ptp(means[statistics.moments.weight[:, j] > 0, j])
+        if spread > 1e-9 * sizes[j] and statistics.details[j] is None:
+            raise ValueError(
+                f"Column {statistics.names[j]!r} holds values so small that their "
+                "squares underflow float64. Rescale it."
             )
 
 

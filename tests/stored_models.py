@@ -54,6 +54,12 @@ CASES = {
     ),
     "text_calibrated": ("TextNB", {"calibrate": True}, TEXTS),
     "text": ("TextNB", {"ngram_range": (1, 2), "stop_words": {"the"}}, TEXTS),
+    "text_weighed": (
+        "TextNB",
+        {"tfidf": True, "sublinear_tf": True, "max_features": 6, "max_df": 0.9},
+        TEXTS,
+    ),
+    "text_binary": ("TextNB", {"binary": True, "token_pattern": r"\S+"}, TEXTS),
     "text_bernoulli": ("TextNB", {"model": "bernoulli", "min_df": 0.3}, TEXTS),
 }
 

@@ -123,6 +123,8 @@ SUBJECTS = {
         for model, least in [("multinomial", 2), ("complement", 0.03), ("bernoulli", 2)]
         for min_df in (1, least)
     },
+    "text-binary": Text(TextNB, {"binary": True}),
+    "text-sublinear": Text(TextNB, {"sublinear_tf": True, "min_df": 2}),
 }
 every_subject = pytest.mark.parametrize("subject", SUBJECTS.values(), ids=SUBJECTS)
 

@@ -266,6 +266,10 @@ def of_rows(method):
 
 
 # By public method: what to compare, given a model, some queries and its subject.
+def last_step(twin):
+    return twin[-1] if hasattr(twin, "steps") else twin
+
+
 QUESTIONS = {
     "predict": of_batch("predict"),
     "predict_proba": of_batch("predict_proba"),
@@ -282,7 +286,7 @@ QUESTIONS = {
     "get_params": lambda model, *_: model.get_params(),
     "get_metadata_routing": lambda model, *_: str(model.get_metadata_routing()),
     "get_feature_names_out": lambda model, *_: model.get_feature_names_out(),
-    "to_sklearn": lambda model, *_: attributes(model.to_sklearn()),
+    "to_sklearn": lambda model, *_: attributes(last_step(model.to_sklearn())),
 }
 SLOW = {"plot"}  # asked only at the end of a history
 

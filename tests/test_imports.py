@@ -73,6 +73,7 @@ LAYERS = [
     {"_base"},
     {"_validation"},
     {"_matrix", "_table", "_text", "dask"},
+    {"_conversion"},
 ]
 
 

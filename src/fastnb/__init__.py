@@ -2,10 +2,10 @@
 
 from fastnb import dask as dask
 from fastnb._config import show_config
+from fastnb._conversion import from_sklearn
 from fastnb._matrix.bernoulli import BernoulliNB
 from fastnb._matrix.categorical import CategoricalNB
 from fastnb._matrix.complement import ComplementNB
-from fastnb._matrix.conversion import from_sklearn
 from fastnb._matrix.gaussian import GaussianNB
 from fastnb._matrix.multinomial import MultinomialNB
 from fastnb._storage import first_pickles as _first_pickles

@@ -77,7 +77,7 @@ def test_degenerate_models_give_probabilities(model):
         ("ngram_range", (2, 1)),
         ("ngram_range", 2),
         ("strip_accents", True),
-        ("stop_words", "english"),
+        ("stop_words", "french"),
         ("min_df", 0),
         ("min_df", 1.5),
         ("priors", [1]),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from functools import cached_property
 
@@ -16,9 +15,10 @@ from fastnb._distributions.listed import check_expansion
 from fastnb._distributions.multinomial import Complement, Multinomial, terms_for
 from fastnb._inputs.tokenization import tokenizer_for
 from fastnb._kernels import simd
-from fastnb._kernels.text import Documents, TokenRows
+from fastnb._kernels.text import Documents, TokenRows, Weighting
 from fastnb._statistics.counts import Counts, CountTable, widened
 from fastnb._statistics.protocol import COPYING, Positions
+from fastnb._statistics.vocabulary import columns_for, document_range, words_within
 from fastnb._statistics.words import WordCounts
 from fastnb._typing import Array
 
@@ -30,40 +30,34 @@ MODELS: dict[str, type[BagDistribution]] = {
 }
 
 
-def least_documents(min_df: float, n_documents: int) -> int:
-    """Return how many documents a word needs. A float ``min_df`` is a share."""
-    return max(
-        1, min_df if isinstance(min_df, int) else math.ceil(min_df * n_documents)
-    )
-
-
-def common_words(statistics: WordCounts, min_df: float) -> Array:
+def common_words(statistics: WordCounts, min_df: float, max_df: float = 1.0) -> Array:
     """Return the ids of the words that count."""
-    least = least_documents(min_df, statistics.n_documents)
-    return np.flatnonzero(statistics.document_counts >= least)
+    limits = document_range(min_df, max_df, statistics.n_documents)
+    return words_within(statistics.document_counts, *limits)
 
 
 class WordWeights:
-    """The ``smoothed`` counts of the words that pass ``min_df``, a column each."""
+    """The ``smoothed`` counts of the words that pass the limits, a column each."""
 
     def __init__(
         self,
         statistics: WordCounts,
         distribution: BagDistribution,
-        min_df: float = 1,
+        limits: tuple[float, float] = (1, 1.0),
         n_threads: int | None = None,
+        weighting: Weighting | None = None,
     ) -> None:
-        self._statistics, self._min_df = statistics, min_df
+        self._statistics, self._limits, self._weighting = statistics, limits, weighting
         self.distribution = distribution
         self._tokenizer = tokenizer_for(statistics.tokenization)
-        self._least = least_documents(min_df, statistics.n_documents)
-        # Each word's column, or -1. Without min_df, a word's id is its column.
+        self._least, most = document_range(*limits, statistics.n_documents)
+        self._has_most = most < statistics.n_documents
+        # Each word's column, or -1. Without limits, a word's id is its column.
         self._columns: Array | None = None
         counts = statistics.counts
-        if self._least > 1:
-            words = common_words(statistics, min_df)
-            self._column_room = np.full(counts.table.n_columns, -1, np.int32)
-            self._column_room[words] = np.arange(len(words))
+        if self._least > 1 or self._has_most:
+            words = common_words(statistics, *limits)
+            self._column_room = columns_for(words, counts.table.n_columns)
             self._columns, counts = self._column_room, counts.of_columns(words)
         self._n_columns, self._totals = counts.table.n_columns, counts.totals
         self.smoothed = distribution.smooth(counts, n_threads)
@@ -71,9 +65,10 @@ class WordWeights:
     def rows(self, documents: Documents) -> TokenRows:
         """Return the view of the documents that the terms read."""
         vocabulary = self._statistics.vocabulary
-        return TokenRows(
+        rows = TokenRows(
             self._tokenizer, documents, vocabulary, self._columns, self._n_columns
         )
+        return rows.weighed(self._weighting) if self._weighting else rows
 
     def by_column(self) -> tuple[Array, Counts]:
         """Return the id of each column's word, and the counts in that order."""
@@ -85,7 +80,8 @@ class WordWeights:
 
     def refresh(self, total: WordCounts, batch: WordCounts, at: Positions) -> bool:
         """Catch up with the batch that led to ``total``, if that is cheap; say so."""
-        if least_documents(self._min_df, total.n_documents) != self._least:
+        least, most = document_range(*self._limits, total.n_documents)
+        if least != self._least or most < total.n_documents or self._has_most:
             return False
         self._statistics, counts = total, total.counts
         columns = words = total.vocabulary.ids_of(batch.vocabulary)[0]

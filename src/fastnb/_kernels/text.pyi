@@ -76,6 +76,7 @@ class CorpusRows(Rows):
     def __init__(
         self, corpus: Corpus, rows: NDArray[Any], columns: NDArray[Any], n_columns: int
     ) -> None: ...
+    def weighed(self, weighting: Weighting) -> Self: ...
 
 class Weighting:
     def __init__(

@@ -146,8 +146,8 @@ cdef Py_ssize_t tally(
 
 
 include "text/counting.pxi"
-include "text/corpus.pxi"
 include "text/weighting.pxi"
+include "text/corpus.pxi"
 include "text/word_rows.pxi"
 include "text/matrix.pxi"
 include "text/vocabulary.pxi"

@@ -29,39 +29,18 @@ _PREDICTED_FROM = [
 ]
 
 
-def from_sklearn(model: Any) -> MatrixModel:
-    """Return the fastnb twin of a fitted scikit-learn Naive Bayes model.
-
-    Parameters
-    ----------
-    model : GaussianNB, MultinomialNB, ComplementNB, BernoulliNB or CategoricalNB
-        From ``sklearn.naive_bayes``. It is not changed, and nothing is shared with it.
-
-    Returns
-    -------
-    The fastnb class of the same name. It predicts the same, also where fitted
-    attributes were edited, and can go on learning.
-
-    Examples
-    --------
-    >>> import fastnb
-    >>> from sklearn.naive_bayes import MultinomialNB
-    >>> fitted = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
-    >>> fastnb.from_sklearn(fitted).predict_proba([[1, 0]])
-    array([[0.75, 0.25]])
-    """
+def twins() -> dict[type, Any]:
+    """Return fastnb's class for each of scikit-learn's."""
     from sklearn import naive_bayes
+
+    return {getattr(naive_bayes, cls.__name__): cls for cls in _CLASSES}
+
+
+def twin_of(model: Any) -> MatrixModel:
     from sklearn.utils.validation import check_is_fitted
 
-    twins = {getattr(naive_bayes, cls.__name__): cls for cls in _CLASSES}
-    if type(model) not in twins:  # a subclass may predict in a way of its own
-        raise TypeError(
-            "from_sklearn takes one of the five classes of sklearn.naive_bayes, not "
-            f"{type(model).__module__}.{type(model).__name__}. From a Pipeline or a "
-            "search, pass the Naive Bayes step or best_estimator_."
-        )
     check_is_fitted(model)
-    twin = twins[type(model)](**copy.deepcopy(model.get_params()))
+    twin = twins()[type(model)](**copy.deepcopy(model.get_params()))
     names = getattr(model, "feature_names_in_", None)
     columns = Features(model.n_features_in_, None if names is None else list(names))
     fit = Fit(np.array(model.classes_), _statistics(model), twin._settings(), columns)

@@ -29,7 +29,9 @@ def _from_version_1(model: str, state: Node) -> Node:
         state["classes"] = Value().write(assigned.pop("classes_"))
         state["assigned"] = BY_NAME.write(assigned)
     if model == "TextNB":
-        state["settings"] = {"calibrate": False} | _PATTERN_1 | state["settings"]
+        off = dict.fromkeys(("calibrate", "binary", "tfidf", "sublinear_tf"), False)
+        limits = {"max_df": 1.0, "max_features": None}
+        state["settings"] = off | limits | _PATTERN_1 | state["settings"]
         state["statistics"] = _details_1("words", state["statistics"])
     if model == "NaiveBayes":
         untuned = {"learn_weights": False, "calibrate": False}

@@ -121,7 +121,9 @@ def _check_table(state: dict[str, Any]) -> None:
 
 
 def _check_text(state: dict[str, Any]) -> None:
-    binary = TEXT_MODELS[state["settings"]["model"]].binary
+    binary = (
+        TEXT_MODELS[state["settings"]["model"]].binary or state["settings"]["binary"]
+    )
     given = state["settings"] | {"binary": binary}
     used = state["statistics"].tokenization._asdict()
     del used["reads"]
@@ -181,7 +183,8 @@ MODELS: dict[str, Record] = {
         settings=settings(
             *("model", "alpha", "priors", "analyzer", "ngram_range"),
             *("lowercase", "strip_accents", "stop_words", "min_df", "calibrate"),
-            "token_pattern",
+            *("token_pattern", "max_df", "max_features"),
+            *("binary", "tfidf", "sublinear_tf"),
         ),
         statistics=WORDS,
         temperature=Temperature(),

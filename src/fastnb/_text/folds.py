@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,16 +10,17 @@ import numpy as np
 
 from fastnb._base.fit import Fit
 from fastnb._base.learning import Batch
-from fastnb._distributions.text import least_documents
 from fastnb._inputs.tokenization import tokenizer_for
 from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.edits import Edits
-from fastnb._kernels.text import Corpus, CorpusRows, Counter
+from fastnb._kernels.text import Corpus, CorpusRows, Counter, Weighting
 from fastnb._statistics.counts import Counts, CountTable
 from fastnb._statistics.protocol import Positions
+from fastnb._statistics.vocabulary import columns_for
 from fastnb._statistics.words import WordCounts
 from fastnb._text.settings import TextSettings
+from fastnb._text.weighing import choose_words, threshold_for
 from fastnb._typing import Array
 from fastnb._validation.folds import FoldData, Training
 from fastnb._validation.merging import training_statistics
@@ -49,16 +50,19 @@ class TextFolds(FoldData):
         super().__init__(batch, n_threads)
         self._documents = batch.data
         self._last: tuple[Any, Corpus] | None = None
+        self._words = Dictionary()
 
     def key(self, settings: TextSettings) -> Any:
         # As text, since a min_df of 1 is not one of 1.0.
-        return settings.tokenization, repr(settings.min_df)
+        limits = repr((settings.min_df, settings.max_df, settings.max_features))
+        weighting = settings.binary, settings.tfidf, settings.sublinear_tf
+        return settings.tokenization, limits, weighting, settings.distribution.binary
 
     def _corpus(self, settings: TextSettings) -> Corpus:
         how = settings.tokenization._replace(binary=False)
         if self._last is None or self._last[0] != how:
-            self._last = None
-            reading = tokenizer_for(how), self._documents, Dictionary()
+            self._last, self._words = None, Dictionary()
+            reading = tokenizer_for(how), self._documents, self._words
             weights = None if self.scores_weightless else self.weights
             counter = Counter(*reading, self.codes, weights, self.n_threads)
             self._last = how, Corpus(counter)
@@ -68,37 +72,80 @@ class TextFolds(FoldData):
         self, splits: Sequence[Split], model: Any, settings: TextSettings
     ) -> Iterator[Training]:
         corpus = self._corpus(settings)
-        words = np.arange(corpus.n_words, dtype=np.int32)
-        threshold = 0.0 if settings.tokenization.binary else np.nan
+        words, everything = self._words, np.arange(corpus.n_words, dtype=np.int32)
+
+        def by_word(rows: Array, threshold: float) -> Array:
+            view = CorpusRows(corpus, rows, everything, len(everything))
+            sums = simd.sum_columns(view, None, 1, None, self.n_threads, threshold)[1]
+            return sums[0]
 
         def summarise(rows: Array) -> _CorpusCounts:
-            rows = rows if self.weights is None else rows[self.weights[rows] > 0]
-            view = CorpusRows(corpus, rows, words, len(words))
+            rows = self._with_weight(rows)
+            view = CorpusRows(corpus, rows, everything, len(everything))
+            threshold = 0.0 if settings.tokenization.binary else np.nan
             counts = Counts.of(view, self.grouping(rows), threshold)
-            present = simd.sum_columns(view, None, 1, None, self.n_threads, 0.0)[1][0]
-            return _CorpusCounts(counts, present, len(rows))
+            return _CorpusCounts(counts, by_word(rows, 0.0), len(rows))
 
+        def merged(counted: _CorpusCounts) -> Training:
+            holding, n_documents = counted.document_counts, counted.n_documents
+            ids = choose_words(settings, words, holding, holding, n_documents)
+            views = _views(corpus, ids, settings.weighting(holding[ids], n_documents))
+            counts = counted.counts.of_columns(ids)
+            return self._training(counts, holding[ids], n_documents, settings, views)
+
+        def weighed(split: Split) -> Training:
+            rows = self._with_weight(split.training_rows(corpus.n_rows))
+            holding, occurrences = by_word(rows, 0.0), by_word(rows, np.nan)
+            ids = choose_words(settings, words, holding, occurrences, len(rows))
+            views = _views(corpus, ids, settings.weighting(holding[ids], len(rows)))
+            counts = Counts.of(
+                views(rows), self.grouping(rows), threshold_for(settings)
+            )
+            return self._training(counts, holding[ids], len(rows), settings, views)
+
+        # Either way, a split keeps the words that its training rows alone would admit.
+        if settings.weighs:
+            return map(weighed, splits)
         each = training_statistics(
             splits, summarise, corpus.n_rows, corpus.n_values, self.n_threads
         )
-        return (self._training(counted, corpus, settings) for counted in each)
+        return map(merged, each)
+
+    def _with_weight(self, rows: Array) -> Array:
+        return rows if self.weights is None else rows[self.weights[rows] > 0]
 
     def _training(
-        self, counted: _CorpusCounts, corpus: Corpus, settings: TextSettings
+        self,
+        counts: Counts,
+        holding: Array,
+        n_documents: int,
+        settings: TextSettings,
+        views: Callable[[Array], CorpusRows],
     ) -> Training:
-        """Keep the words that these training rows alone would have admitted."""
-        least = least_documents(settings.min_df, counted.n_documents)
-        words = np.flatnonzero(counted.document_counts >= least)
-        columns = np.full(corpus.n_words, -1, np.int32)
-        columns[words] = np.arange(len(words))
         statistics = WordCounts(
             settings.tokenization,
             Dictionary(),  # the views need no spellings
-            counted.counts.of_columns(words),
-            CountTable(counted.document_counts[None, words]),
-            counted.n_documents,
+            counts,
+            CountTable(holding[None]),
+            n_documents,
         )
-        return Training(
-            lambda settings: Fit(self.classes, statistics, replace(settings, min_df=1)),
-            lambda rows: CorpusRows(corpus, rows, columns, len(words)),
-        )
+
+        def fit(settings: TextSettings) -> Fit:
+            return Fit(
+                self.classes, statistics, replace(settings, min_df=1, max_df=1.0)
+            )
+
+        return Training(fit, views)
+
+
+def _views(
+    corpus: Corpus, ids: Array, weighting: Weighting | None
+) -> Callable[[Array], CorpusRows]:
+    """Return what views some documents, with a column for each of these words."""
+    columns = columns_for(ids, corpus.n_words)
+
+    def view(rows: Array) -> CorpusRows:
+        counts = CorpusRows(corpus, rows, columns, len(ids))
+        return counts.weighed(weighting) if weighting else counts
+
+    return view

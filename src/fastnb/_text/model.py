@@ -30,11 +30,13 @@ from fastnb._inputs.labels import check_lengths, encode_labels
 from fastnb._inputs.progress import with_progress
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels import simd
+from fastnb._kernels.text import sort_words
 from fastnb._statistics.counts import Counts
 from fastnb._statistics.protocol import Grouping, Positions
 from fastnb._statistics.words import WordCounts
 from fastnb._storage.classes import public
 from fastnb._text.settings import TextSettings
+from fastnb._text.weighing import weighed_counts
 from fastnb._typing import Array
 from fastnb._warn import warn
 
@@ -45,6 +47,7 @@ if TYPE_CHECKING:
 # Up to this many words, or a sixteenth of them all, rewriting their weights beats
 # smoothing all the counts again.
 _FEW_WORDS = 256
+_SMOOTHED_BY = "alpha", "model", "min_df", "max_df", "binary"
 
 
 @public
@@ -73,10 +76,19 @@ class TextNB(Model):
     lowercase : bool, default=True
     strip_accents : {None, "unicode", "ascii"}, default=None
         ``"ascii"`` also drops every character that has no ASCII form.
-    stop_words : collection of str, optional
+    stop_words : "english" or collection of str, optional
         Words to drop before n-grams are made, for ``analyzer="word"``.
-    min_df : int or float, default=1
-        Ignore tokens in fewer documents than this number, or this share.
+    min_df, max_df : int or float, default=1 and 1.0
+        Ignore tokens in fewer, or more, documents than this number or this share.
+    max_features : int, optional
+        Of the other tokens, keep this many of the most frequent.
+    binary : bool, default=False
+        Count a token once in a document.
+    tfidf : bool, default=False
+        Weigh the counts as ``TfidfVectorizer`` does. This, like ``max_features`` and
+        ``calibrate``, needs all the documents at once.
+    sublinear_tf : bool, default=False
+        Replace a token's count in a document with 1 + log(count).
     calibrate : bool, default=False
         Divide the evidence by a temperature, and add an intercept for each class, so
         as to minimise out-of-fold log-loss. Labels may change.
@@ -120,6 +132,11 @@ class TextNB(Model):
         strip_accents: str | None = None,
         stop_words: Iterable[str] | None = None,
         min_df: float = 1,
+        max_df: float = 1.0,
+        max_features: int | None = None,
+        binary: bool = False,
+        tfidf: bool = False,
+        sublinear_tf: bool = False,
         calibrate: bool = False,
         n_threads: int | None = None,
     ) -> None:
@@ -133,6 +150,11 @@ class TextNB(Model):
         self.strip_accents = strip_accents
         self.stop_words = stop_words
         self.min_df = min_df
+        self.max_df = max_df
+        self.max_features = max_features
+        self.binary = binary
+        self.tfidf = tfidf
+        self.sublinear_tf = sublinear_tf
         self.calibrate = calibrate
         self.n_threads = n_threads
 
@@ -158,13 +180,16 @@ class TextNB(Model):
     def _summarise(
         self, batch: Batch, grouping: Grouping, settings: Any, known: Fit | None
     ) -> Increment:
+        how = known.statistics.tokenization if known else settings.tokenization
+        if settings.weighs:
+            statistics = weighed_counts(batch.data, grouping, how, settings)
+            return Increment(batch.classes, statistics)
         # A stream's own total, unlike the model, cannot lose words meanwhile. A long
         # batch is read faster by starting from them than by finding them again.
         start = None
         if known and known is not self._fit and not known.outdated:
             words = known.statistics.vocabulary
             start = words.copy() if batch.data.size > 16 * len(words) else None
-        how = known.statistics.tokenization if known else settings.tokenization
         statistics = WordCounts.of(batch.data, grouping, how, known is not None, start)
         return Increment(batch.classes, statistics)
 
@@ -172,7 +197,8 @@ class TextNB(Model):
         if not self._n_columns(fit):
             warn(
                 "The vocabulary is empty, so TextNB can predict only from the priors. "
-                "Words need two characters, and must pass stop_words and min_df."
+                "Words need two characters, and must pass stop_words, min_df and "
+                "max_df."
             )
         if not batch or not fit.settings.calibrate:
             return fit
@@ -198,7 +224,7 @@ class TextNB(Model):
             weights is not None
             and len(batch.vocabulary) < most
             and old.statistics.tokenization == new.statistics.tokenization
-            and not new.settings.difference(old.settings, ("alpha", "model", "min_df"))
+            and not new.settings.difference(old.settings, _SMOOTHED_BY)
             and weights.refresh(new.statistics, batch, at)
         ):
             new.derived.setdefault("weights", weights)
@@ -207,8 +233,11 @@ class TextNB(Model):
         return fit.derived.get("weights") or fit.derive("weights", self._smooth)
 
     def _smooth(self, fit: Fit) -> WordWeights:
-        own = fit.settings
-        return WordWeights(fit.statistics, own.distribution, own.min_df, self.n_threads)
+        own, words = fit.settings, fit.statistics
+        weighting = own.weighting(words.document_counts, words.n_documents)
+        return WordWeights(
+            words, own.distribution, own.limits, self.n_threads, weighting
+        )
 
     def _log_prior(self, fit: Fit) -> Array:
         assigned = fit.assigned.get("class_log_prior_")
@@ -236,7 +265,7 @@ class TextNB(Model):
         return isinstance(X, str)
 
     def _n_columns(self, fit: Fit) -> int:
-        return len(common_words(fit.statistics, fit.settings.min_df))
+        return len(common_words(fit.statistics, *fit.settings.limits))
 
     def _parts(self, fit: Fit) -> list[Part]:
         from fastnb._inspection.description import Part
@@ -261,6 +290,27 @@ class TextNB(Model):
         """
         words = self._consistently(lambda fit: fit.derive("sorted", _sort_words))[0]
         return np.array(words, dtype=object)
+
+    def to_sklearn(self) -> Any:
+        """Return a fitted scikit-learn pipeline of a vectoriser and a classifier.
+
+        Tools that know only scikit-learn's classes, such as skl2onnx, accept it. It
+        has scikit-learn's rule for words: if the vocabulary has some that this rule
+        cannot find, a few give a warning and more an error. A model of tokens, or a
+        calibrated one, is refused.
+
+        Examples
+        --------
+        >>> from fastnb import TextNB
+        >>> model = TextNB().fit(["Win cash!", "See you"], ["spam", "ham"])
+        >>> model.to_sklearn().predict_proba(["CASH, cash"])
+        array([[0.2, 0.8]])
+        """
+        from fastnb._text.pipelines import pipeline_of
+
+        with self._borrowed() as fit:
+            words, ids = fit.derive("sorted", _sort_words)
+            return pipeline_of(fit, words, ids, self._effective_prior(fit))
 
     @FittedAttribute
     def vocabulary_(self, fit: Fit) -> dict[str, int]:
@@ -292,10 +342,9 @@ class TextNB(Model):
 
 def _sort_words(fit: Fit) -> tuple[list[str], Array]:
     """Return the tokens that count, in sorted order, and their ids."""
-    names = fit.statistics.vocabulary.keys()
-    ids = common_words(fit.statistics, fit.settings.min_df).tolist()
-    ids.sort(key=names.__getitem__)
-    return [names[word] for word in ids], np.array(ids, dtype=np.intp)
+    vocabulary = fit.statistics.vocabulary
+    ids = sort_words(vocabulary, common_words(fit.statistics, *fit.settings.limits))
+    return list(map(vocabulary.keys().__getitem__, ids.tolist())), ids
 
 
 def _sorted_counts(fit: Fit) -> Counts:

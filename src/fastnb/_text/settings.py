@@ -22,7 +22,8 @@ from fastnb._base.priors import read_class_priors
 from fastnb._distributions.bag import BagDistribution
 from fastnb._distributions.text import MODELS
 from fastnb._inputs.tokenization import Tokenization, token_finder
-from fastnb._kernels.text import ANALYZERS
+from fastnb._kernels.text import ANALYZERS, Weighting
+from fastnb._statistics.vocabulary import inverse_frequencies
 from fastnb._typing import Array
 
 
@@ -123,6 +124,11 @@ class TextSettings(Settings):
     strip_accents: str | None = setting(one_of(None, "unicode", "ascii"))
     stop_words: tuple[str, ...] = setting(_read_stop_words)
     min_df: float = setting(read_document_count)
+    max_df: float = setting(read_document_count)
+    max_features: int | None = setting(read_max_features)
+    binary: bool = setting(read_flag)
+    tfidf: bool = setting(read_flag)
+    sublinear_tf: bool = setting(read_flag)
     calibrate: bool = setting(read_flag)
 
     @property
@@ -137,16 +143,48 @@ class TextSettings(Settings):
             self.lowercase,
             self.strip_accents,
             self.stop_words,
-            MODELS[self.model].binary,
+            MODELS[self.model].binary or self.binary,
             self.token_pattern,
         )
 
+    @property
+    def prunes(self) -> bool:
+        """Whether ``fit`` chooses the vocabulary for good, and keeps no other word."""
+        return self.tfidf or self.max_features is not None
+
+    @property
+    def weighs(self) -> bool:
+        """Whether the words must all be known, or be counted, before they are added."""
+        return self.prunes or self.sublinear_tf
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The ``min_df`` and ``max_df`` that the counts have yet to pass."""
+        return (1, 1.0) if self.prunes else (self.min_df, self.max_df)
+
+    def weighting(self, holding: Array, n_documents: int) -> Weighting | None:
+        """Return what becomes of counts, given how many documents hold each column."""
+        if MODELS[self.model].binary:  # its terms ask only whether a word occurs
+            return None
+        if self.tfidf:
+            idf = inverse_frequencies(holding, n_documents)
+            return Weighting(self.binary, self.sublinear_tf, idf, "l2")
+        if self.binary or self.sublinear_tf:
+            return Weighting(self.binary, self.sublinear_tf)
+        return None
+
     @staticmethod
     def needing_all_rows(parameters: Any) -> str | None:
-        return "calibrate" if is_true(getattr(parameters, "calibrate", None)) else None
+        for name in "calibrate", "tfidf":
+            if is_true(getattr(parameters, name, None)):
+                return name
+        is_limited = getattr(parameters, "max_features", None) is not None
+        return "max_features" if is_limited else None
 
     def conflict(self, old: Self) -> str | None:
         if self.tokenization == old.tokenization:
-            return "calibrate" if old.calibrate else None
+            if self.sublinear_tf != old.sublinear_tf:
+                return "sublinear_tf"
+            return self.needing_all_rows(old)
         rules = [name for name in Tokenization._fields if name in vars(self)]
         return self.difference(old, [*rules, "model"])

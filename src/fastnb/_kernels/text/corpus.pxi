@@ -65,6 +65,7 @@ cdef class CorpusRows(Rows):
     cdef const int64_t* rows
     cdef const int32_t* columns
     cdef Py_ssize_t longest
+    cdef Weighting weighting
 
     def __cinit__(self, Corpus corpus not None, rows, columns, Py_ssize_t n_columns):
         cdef Py_ssize_t at, length
@@ -82,6 +83,12 @@ cdef class CorpusRows(Rows):
         self.sparse, self.dtype = True, FLOAT64
         self.scratch_bytes = self.longest * (sizeof(double) + sizeof(int32_t))
 
+    def weighed(self, Weighting weighting not None):
+        """Weigh the counts. Returns this view."""
+        weighting.check(self.n_columns)
+        self.weighting = weighting
+        return self
+
     cdef int read_entries(
         self, Py_ssize_t row, const Reading* how, Entries* entries, char* scratch
     ) noexcept nogil:
@@ -94,6 +101,8 @@ cdef class CorpusRows(Rows):
         for at in range(ends[0], ends[1]):
             columns[kept], values[kept] = self.columns[words[at]], counts[at]
             kept += <size_t>columns[kept] < <size_t>self.n_columns
+        if self.weighting is not None:
+            self.weighting.apply(columns, values, kept)
         if not isnan(how.threshold):
             for at in range(kept):
                 values[at] = values[at] > how.threshold

@@ -16,7 +16,7 @@ from fastnb._distributions.bag import (
     log_or_zero,
     veto,
 )
-from fastnb._distributions.evidence import Evidence, as_objects, surprise, times
+from fastnb._distributions.evidence import Evidence, Zeros, as_objects, surprise, times
 from fastnb._distributions.listed import (
     Formula,
     Weights,
@@ -124,7 +124,12 @@ class Bernoulli(BagDistribution):
     ) -> Evidence:
         if self._scores_lists(counts, assigned):
             present, absent = (Weights(counts.table, f) for f in self._formulas(counts))
-            return BernoulliEvidence(names, present, absent, self.threshold)
+            evidence = BernoulliEvidence(names, present, absent, self.threshold)
+            with np.errstate(invalid="ignore"):
+                total = class_sums(counts.table, self._formulas(counts)[1])
+            if np.isfinite(total).all():  # which spares a pass over every cell
+                evidence.zeros = Zeros(total, np.zeros(len(names), bool))
+            return evidence
         tables = self._tables(counts, n_threads, assigned)
         return BernoulliEvidence(names, *tables, self.threshold)
 

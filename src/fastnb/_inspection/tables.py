@@ -15,6 +15,8 @@ from fastnb._typing import Array
 
 _MOST_TABLES = 30
 _SUMMARY_ROWS = 10
+# Top features are picked from this many scores at a time, and so many a class at least.
+_MOST_SCORES, _LEAST_CANDIDATES = 1 << 21, 256
 
 
 class TableSet(Displayed, Mapping[Any, ResultTable]):
@@ -133,14 +135,25 @@ class TopFeatures(TableSet):
 
     def _best_of(self, part: Part) -> list[tuple[Array, Array]]:
         """Return each class's best features in one part, and their scores."""
-        scores = np.empty(
-            (len(self._model.classes), len(part.evidence.names)), np.float32
-        )
-        for block, divergence in self._model.divergences(part):
-            scores[:, block] = divergence.T
-        scores[self._model.class_count == 0] = 0
-        best = [largest(own, self._n) for own in scores]
-        return [(at, own[at]) for at, own in zip(best, scores, strict=True)]
+        model, n = self._model, self._n
+        # Candidates for each class, which are cut down to the best as they pile up.
+        features = [np.zeros((len(model.classes), 0), np.int32)]
+        scores, held = [np.zeros(features[0].shape, np.float32)], 0
+        for block, divergence in model.divergences(part):
+            scores.append(divergence.T.astype(np.float32))
+            scores[-1][model.class_count == 0] = 0
+            own = np.arange(block.start, block.stop, dtype=np.int32)
+            features.append(np.broadcast_to(own, scores[-1].shape))
+            held += len(own)
+            if block.stop == len(part.evidence.names) or (
+                held > max(n, _LEAST_CANDIDATES)
+                and held * len(model.classes) > _MOST_SCORES
+            ):
+                found, named = np.hstack(scores), np.hstack(features)
+                best = np.array([largest(own, n) for own in found])
+                scores = [np.take_along_axis(found, best, 1)]
+                features, held = [np.take_along_axis(named, best, 1)], 0
+        return list(zip(features[0], scores[0], strict=True))
 
     def _table(self, position: int) -> ResultTable:
         model = self._model

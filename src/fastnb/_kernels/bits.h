@@ -7,7 +7,8 @@
 #error "fastnb needs a little-endian machine"
 #endif
 
-/* folded_product is the two halves of the 128-bit product, xor-ed. */
+/* folded_product is the two halves of the 128-bit product, xor-ed.
+   replace_if is an atomic compare-and-swap, which returns what the word held. */
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 static __inline uint64_t folded_product(uint64_t a, uint64_t b) {
@@ -19,6 +20,9 @@ static __inline int lowest_bit(uint64_t word) {
     return (int)index;
 }
 #define prefetch(address) ((void)(address))
+static __inline uint64_t replace_if(uint64_t *word, uint64_t expected, uint64_t value) {
+    return _InterlockedCompareExchange64((volatile __int64 *)word, value, expected);
+}
 #else
 static inline uint64_t folded_product(uint64_t a, uint64_t b) {
     __uint128_t product = (__uint128_t)a * b;
@@ -26,6 +30,7 @@ static inline uint64_t folded_product(uint64_t a, uint64_t b) {
 }
 #define lowest_bit __builtin_ctzll
 #define prefetch(address) __builtin_prefetch(address)
+#define replace_if __sync_val_compare_and_swap
 #endif
 
 /* As NumPy does for its arrays: a large hash table would miss the TLB at each probe. */
@@ -39,6 +44,14 @@ static inline void prefer_huge_pages(void *memory, size_t size) {
 }
 #else
 #define prefer_huge_pages(memory, size) ((void)0)
+#endif
+
+/* glibc keeps what threads have freed, which after a large fit can exceed the model. */
+#ifdef __GLIBC__
+#include <malloc.h>
+#define return_free_pages() ((void)malloc_trim(0))
+#else
+#define return_free_pages() ((void)0)
 #endif
 
 /* Row n keeps the first n bytes of two words. */

@@ -63,6 +63,11 @@ cdef class Dictionary:
 
 cdef int open_table(HashTable* table) noexcept nogil
 cdef void close_table(HashTable* table) noexcept nogil
+cdef size_t mask_for(Py_ssize_t n_keys) noexcept nogil
+cdef Slot* new_slots(size_t mask) noexcept nogil
+cdef int reserve_keys(
+    HashTable* table, Py_ssize_t n_keys, Py_ssize_t n_long_bytes
+) noexcept nogil
 cdef int32_t append(HashTable* table, Key key) noexcept nogil
 cdef void shorten(HashTable* table, Py_ssize_t size) noexcept nogil
 cdef int reserve(void** memory, Py_ssize_t* capacity, Py_ssize_t needed) noexcept nogil
@@ -132,6 +137,26 @@ cdef inline bint same_long_bytes(
         differences = word_at(a + at) ^ word_at(b + at)
         at += 8
     return not differences
+
+
+cdef inline bint same_key(Key a, Key b) noexcept nogil:
+    return a.packed.high == b.packed.high and (
+        a.packed.low == b.packed.low
+        if a.length < SHORT
+        else same_long_bytes(a.data, b.data, a.length)
+    )
+
+
+cdef inline Py_ssize_t store_key(
+    HashTable* table, Key key, Py_ssize_t index, Py_ssize_t offset
+) noexcept nogil:
+    """Write a key to reserved room; return the long bytes it takes from ``offset``."""
+    table.keys[index] = key.packed
+    if key.length < SHORT:
+        return 0
+    memcpy(table.long_bytes + offset, key.data, key.length)
+    table.keys[index].low = offset
+    return key.length
 
 
 cdef inline int32_t find(const HashTable* table, Key key) noexcept nogil:

@@ -19,6 +19,7 @@ cnp.import_array()
 
 
 cdef extern from "bits.h" nogil:
+    void prefetch(const void* address)
     void prefer_huge_pages(void* memory, size_t size)
 
 
@@ -31,7 +32,10 @@ cdef enum:
     # Up to this many slots, a table stays nearly empty: a collision costs a
     # mispredicted branch, and the memory is in cache anyway.
     ROOMY_SLOTS = 32768
+    # From this many, memory counts for more than a probe within the same cache line.
+    TIGHT_SLOTS = 1 << 20
     MOST_KEYS = 1 << 30
+    KEYS_AHEAD = 16
     KEYS_BETWEEN_SIGNALS = 1 << 16
 
 # A secret seed keeps crafted keys from colliding. Ids never depend on it.
@@ -65,12 +69,32 @@ cdef inline void place(Slot* slots, size_t mask, Slot slot) noexcept nogil:
     slots[at] = slot
 
 
-cdef int double_slots(HashTable* table) noexcept nogil:
-    cdef size_t at, mask = 2 * table.mask + 1
+cdef inline size_t keys_held(size_t n_slots) noexcept nogil:
+    """Return how many keys a table of this size may hold."""
+    if n_slots < ROOMY_SLOTS:
+        return n_slots // 8
+    return n_slots // 2 if n_slots < TIGHT_SLOTS else n_slots // 8 * 5
+
+
+cdef size_t mask_for(Py_ssize_t n_keys) noexcept nogil:
+    cdef size_t n_slots = FIRST_SLOTS
+    while keys_held(n_slots) < <size_t>n_keys:
+        n_slots *= 2
+    return n_slots - 1
+
+
+cdef Slot* new_slots(size_t mask) noexcept nogil:
     cdef Slot* slots = <Slot*>calloc(mask + 1, sizeof(Slot))
+    if slots != NULL:
+        prefer_huge_pages(slots, (mask + 1) * sizeof(Slot))
+    return slots
+
+
+cdef int grow_slots(HashTable* table, Py_ssize_t n_keys) noexcept nogil:
+    cdef size_t at, mask = mask_for(n_keys)
+    cdef Slot* slots = new_slots(mask)
     if slots == NULL:
         return -1
-    prefer_huge_pages(slots, (mask + 1) * sizeof(Slot))
     for at in range(table.mask + 1):
         if table.slots[at].number:
             place(slots, mask, table.slots[at])
@@ -94,22 +118,26 @@ cdef int reserve(void** memory, Py_ssize_t* capacity, Py_ssize_t needed) noexcep
     return 0
 
 
+cdef int reserve_keys(
+    HashTable* table, Py_ssize_t n_keys, Py_ssize_t n_long_bytes
+) noexcept nogil:
+    """Make room for this many in all, but not for their slots."""
+    return (
+        n_keys > MOST_KEYS
+        or reserve(<void**>&table.keys, &table.capacity, n_keys * sizeof(Packed))
+        or reserve(<void**>&table.long_bytes, &table.long_capacity, n_long_bytes)
+    )
+
+
 cdef int32_t append(HashTable* table, Key key) noexcept nogil:
     """Add a key that is not in the table; return its id, or -1 when memory runs out."""
-    cdef size_t slots_per_key = 8 if table.mask + 1 < ROOMY_SLOTS else 2
-    cdef Py_ssize_t needed = (table.size + 1) * sizeof(Packed)
-    if table.size == MOST_KEYS or reserve(<void**>&table.keys, &table.capacity, needed):
+    cdef Py_ssize_t size = table.size + 1
+    cdef Py_ssize_t n_bytes = table.long_size + key.length * (key.length >= SHORT)
+    if reserve_keys(table, size, n_bytes) or (
+        <size_t>size > keys_held(table.mask + 1) and grow_slots(table, size)
+    ):
         return -1
-    if table.size * slots_per_key > table.mask and double_slots(table):
-        return -1
-    if key.length >= SHORT:
-        needed = table.long_size + key.length
-        if reserve(<void**>&table.long_bytes, &table.long_capacity, needed):
-            return -1
-        memcpy(table.long_bytes + table.long_size, key.data, key.length)
-        key.packed.low = table.long_size
-        table.long_size = needed
-    table.keys[table.size] = key.packed
+    table.long_size += store_key(table, key, table.size, table.long_size)
     table.size += 1
     place(table.slots, table.mask, Slot(key.hash, <int32_t>table.size))
     return <int32_t>table.size - 1
@@ -137,6 +165,14 @@ cdef void drop_last(HashTable* table) noexcept nogil:
 cdef void shorten(HashTable* table, Py_ssize_t size) noexcept nogil:
     while table.size > max(size, 0):
         drop_last(table)
+
+
+cdef inline void prefetch_slot(
+    const HashTable* table, const HashTable* source, Py_ssize_t index
+) noexcept nogil:
+    """Fetch the slot of a key that a pass over ``source`` will soon look up."""
+    if index + KEYS_AHEAD < source.size:
+        prefetch(table.slots + (key_of(source, index + KEYS_AHEAD).hash & table.mask))
 
 
 cdef int32_t checked(int32_t inserted) except -1:
@@ -270,6 +306,7 @@ cdef class Dictionary:
         for index in range(count):
             if index % KEYS_BETWEEN_SIGNALS == 0:
                 PyErr_CheckSignals()
+            prefetch_slot(&own.table, &theirs.table, index)
             ids[index] = find(&own.table, key_of(&theirs.table, index))
             if ids[index] < 0:
                 ids[index] = size
@@ -286,6 +323,7 @@ cdef class Dictionary:
             for index in range(min(theirs.table.size, len(ids))):
                 if interruptible and index % KEYS_BETWEEN_SIGNALS == 0:
                     PyErr_CheckSignals()
+                prefetch_slot(table, &theirs.table, index)
                 if places[index] == table.size:
                     checked(append(table, key_of(&theirs.table, index)))
         finally:
@@ -332,7 +370,14 @@ def from_arrays(cnp.ndarray data not None, cnp.ndarray offsets not None):
     cdef HashTable* table = &dictionary.current.table
     cdef Py_ssize_t at
     cdef Key key
-    for at in range(len(offsets) - 1):
+    cdef Py_ssize_t later, count = len(offsets) - 1
+    checked(grow_slots(table, count))
+    for at in range(count):
+        later = min(at + KEYS_AHEAD, count - 1)
+        key = make_key(
+            table, keys + starts[later], starts[later + 1] - starts[later], False
+        )
+        prefetch(table.slots + (key.hash & table.mask))
         key = make_key(table, keys + starts[at], starts[at + 1] - starts[at], False)
         if checked(insert(table, key)) != at:
             raise ValueError("A dictionary cannot hold the same key twice.")

@@ -20,7 +20,12 @@ include "checked_places.pxi"
 include "checked_vector.pxi"
 
 
+cdef extern from "bits.h" nogil:
+    void return_free_pages()
+
+
 cdef enum:
+    LARGE_HEAP = 1 << 21  # in doubles
     COLUMNS_BETWEEN_SIGNALS = 1 << 12
 
 MOST_CLASSES = (1 << LENGTH_BITS) - 1
@@ -68,7 +73,10 @@ cdef class Lists:
     cdef int allocate(self, Py_ssize_t n_spans, Py_ssize_t room) except -1:
         # Pages that are never written take no memory.
         self.span_array = zeros(n_spans, cnp.NPY_INT64)
-        self.heap_array = zeros(room + LINE, cnp.NPY_FLOAT64)
+        cdef cnp.npy_intp size = room + LINE
+        if size > LARGE_HEAP:  # what was freed to make it should not add to the peak
+            return_free_pages()
+        self.heap_array = cnp.PyArray_EMPTY(1, &size, cnp.NPY_FLOAT64, 0)
         cdef double* heap = <double*>cnp.PyArray_DATA(self.heap_array)
         self.layout.spans = <int64_t*>cnp.PyArray_DATA(self.span_array)
         self.layout.heap = heap + -<size_t>heap // sizeof(double) % LINE
@@ -93,6 +101,7 @@ cdef class Lists:
         if length >= self.layout.least_full:
             start = whole_lines(start)
             self.used = start + whole_lines(self.n_classes)
+            memset(self.layout.heap + start, 0, (self.used - start) * sizeof(double))
         else:
             self.used += room_for(&self.layout, length)
         return start << LENGTH_BITS | length
@@ -102,8 +111,6 @@ cdef class Lists:
         cdef int64_t span = self.claim(length)
         cdef Column own = column_of(&self.layout, span)
         cdef Py_ssize_t at
-        if not own.classes:
-            memset(own.values, 0, whole_lines(own.count) * sizeof(double))
         if not own.classes and not column.classes:
             memcpy(own.values, column.values, own.count * sizeof(double))
         else:
@@ -240,6 +247,9 @@ cdef class Lists:
             counts, classes, values = own.take(columns).entries()
             values = function(values, classes, columns.repeat(counts))
             fill(new, start, stop, classes, values)
+        own = lengths = None
+        if new.room > LARGE_HEAP:
+            return_free_pages()
         return new
 
     def updated(self, Lists other not None, columns, n_columns, edits, bint adds):

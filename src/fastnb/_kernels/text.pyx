@@ -59,6 +59,8 @@ cnp.import_array()
 cdef extern from "bits.h" nogil:
     int lowest_bit(uint64_t word)
     void prefetch(const void* address)
+    uint64_t replace_if(uint64_t* word, uint64_t expected, uint64_t new)
+    void return_free_pages()
 
 
 include "text/constants.pxi"

@@ -42,6 +42,9 @@ cdef inline Py_ssize_t add_once(
     return distinct
 
 
+include "adoption.pxi"
+
+
 @cython.final
 cdef class Counter(Job):
     """Counts documents a batch at a time: call ``read`` and ``add`` until ``done``.
@@ -98,6 +101,8 @@ cdef class Counter(Job):
             free(self.pieces[at].ids.buffer.data)
             close_table(&self.pieces[at].new_words)
         free(self.pieces)
+        if self.n_words > 1 << 18 or self.n_tokens > 1 << 21:
+            return_free_pages()
 
     @property
     def done(self):
@@ -126,8 +131,8 @@ cdef class Counter(Job):
             raise_problems(
                 self.run(at, nanoseconds, 0, 1 if self.alone else self.n_threads)
             )
+            adopt(self.table, self.pieces + self.first_piece, at, self.n_threads)
             for at in range(self.first_piece, self.n_pieces):
-                self.adopt_words(&self.pieces[at])
                 self.n_tokens += self.pieces[at].ids.count
             # Waves start short, so that threads do not each add the common words. They
             # grow fast, since each ends by waiting for its slowest thread.
@@ -189,28 +194,6 @@ cdef class Counter(Job):
             (<int32_t*>piece.ids.buffer.data)[head] = piece.ids.count - head - 1
         shared[0] = piece
         return problems
-
-    cdef int adopt_words(self, Piece* piece) except -1:
-        """Move a piece's new words to the vocabulary, and correct their ids."""
-        cdef HashTable* vocabulary = self.table
-        cdef HashTable* new_words = &piece.new_words
-        cdef int32_t* ids = <int32_t*>piece.ids.buffer.data
-        # The hash slots are no longer needed, so their memory holds the new ids.
-        cdef int32_t* numbers = <int32_t*>new_words.slots
-        cdef Py_ssize_t at
-        if new_words.size:
-            for at in range(new_words.size):
-                if at + 8 < new_words.size:
-                    prefetch(first_slot(vocabulary, key_of(new_words, at + 8)))
-                numbers[at] = insert(vocabulary, key_of(new_words, at))
-                if numbers[at] < 0:
-                    raise_problems(NO_MEMORY)
-            for at in range(piece.ids.count):
-                if ids[at] < 0:
-                    ids[at] = numbers[~ids[at]]
-        close_table(new_words)
-        memset(new_words, 0, sizeof(HashTable))
-        return 0
 
     def add(self, class_count, cells, totals, document_counts, bint binary):
         """Add the batch to the class counts and to each word's document count.

@@ -257,6 +257,11 @@ def scored(model, X, subject):
     return model.score(X, np.resize(model.classes_, len(rows_of(X))))
 
 
+def top_probabilities(model, X, subject):
+    """Leave out the labels, since rounding decides between classes that tie."""
+    return model.predict_top(X, 2)[1]
+
+
 def of_batch(method):
     return lambda model, X, subject: getattr(model, method)(X)
 
@@ -275,6 +280,7 @@ QUESTIONS = {
     "predict_proba": of_batch("predict_proba"),
     "predict_log_proba": of_batch("predict_log_proba"),
     "predict_joint_log_proba": of_batch("predict_joint_log_proba"),
+    "predict_top": top_probabilities,
     "predict_one": of_rows("predict_one"),
     "predict_proba_one": of_rows("predict_proba_one"),
     "score": scored,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from abc import abstractmethod
 from typing import Any
 
@@ -23,7 +24,14 @@ from fastnb._kernels.problems import BadValuesError
 from fastnb._typing import Array
 
 LABELS, PROBA, LOG_PROBA, JOINT = simd.LABELS, simd.PROBA, simd.LOG_PROBA, simd.JOINT
-ONE_LABEL, ONE_PROBA = simd.ONE_LABEL, simd.ONE_PROBA
+TOP, ONE_LABEL, ONE_PROBA = simd.TOP, simd.ONE_LABEL, simd.ONE_PROBA
+
+
+def _how_many(name: str, count: Any) -> int:
+    """Check a number of classes to return."""
+    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
+        raise ValueError(f"{name} must be a positive integer, not {count!r}.")
+    return min(int(count), sys.maxsize)
 
 
 class Predictor(Stateful):
@@ -59,7 +67,7 @@ class Predictor(Stateful):
     def _effective_prior(self, fit: Fit) -> Array:
         return effective_log_prior(self._log_prior(fit), fit.statistics.class_count)
 
-    def _run(self, X: Any, output: int) -> Any:
+    def _run(self, X: Any, output: int, top: int = 0) -> Any:
         """Score ``X``. This is ``_consistently``, written out to save a row's time."""
         fit: Any = self._fit
         if fit is None or fit.scorer is None:
@@ -70,7 +78,7 @@ class Predictor(Stateful):
             )
             if type(views) is not Pieces:
                 scorer = self._joint_scorer(fit) if output == JOINT else fit.scorer
-                result = scorer.run(views, output, self.n_threads)
+                result = scorer.run(views, output, self.n_threads, top)
                 if not fit.outdated:
                     return result
         except Exception as error:
@@ -82,19 +90,19 @@ class Predictor(Stateful):
                 raise
             views = None
         if type(views) is Pieces:
-            return self._run_pieces(X, output)
+            return self._run_pieces(X, output, top)
         with self._lock():
-            return self._run(X, output)
+            return self._run(X, output, top)
 
-    def _run_pieces(self, X: Any, output: int) -> Any:
+    def _run_pieces(self, X: Any, output: int, top: int) -> Any:
         """Score long input on a borrowed fit, since a stream cannot be read twice."""
         with self._borrowed() as fit:
             scorer = self._joint_scorer(fit) if output == JOINT else self._scorer(fit)
             try:
                 views = self._read(X, fit)
                 if isinstance(views, Pieces):
-                    return views.score(scorer, output, self.n_threads)
-                return scorer.run(views, output, self.n_threads)
+                    return views.score(scorer, output, self.n_threads, top)
+                return scorer.run(views, output, self.n_threads, top)
             except BadValuesError as error:
                 raise self._named_error(error, X, False, fit) from None
 
@@ -185,6 +193,34 @@ class Predictor(Stateful):
         """
         return self._run(X, JOINT)
 
+    def predict_top(self, X: Any, k: int) -> tuple[Array, Array]:
+        """Return each sample's ``k`` most probable classes, and their probabilities.
+
+        Unlike :meth:`predict_proba`, it needs no memory for samples times classes.
+
+        Parameters
+        ----------
+        X : samples, in any form that ``fit`` takes
+        k : int
+            A model with fewer classes gives all that it has.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples, k)
+            Best first; in a tie, in the order of ``classes_``.
+        probabilities : ndarray of shape (n_samples, k)
+            As from :meth:`predict_proba`, so a row may sum to less than 1.
+
+        Examples
+        --------
+        >>> from fastnb import MultinomialNB
+        >>> model = MultinomialNB().fit([[2, 0], [1, 1], [0, 2]], ["a", "b", "c"])
+        >>> labels, probabilities = model.predict_top([[0, 1]], 2)
+        >>> labels.tolist(), probabilities.round(2).tolist()
+        ([['c', 'b']], [[0.5, 0.33]])
+        """
+        return self._run(X, TOP, _how_many("k", k))
+
     def predict_one(self, x: Any) -> Any:
         """Return the most probable class of one sample.
 
@@ -201,12 +237,14 @@ class Predictor(Stateful):
         """
         return self._run(x, ONE_LABEL)
 
-    def predict_proba_one(self, x: Any) -> dict[Any, float]:
+    def predict_proba_one(self, x: Any, top: int | None = None) -> dict[Any, float]:
         """Return one sample's probabilities, by class.
 
         Parameters
         ----------
         x : 1-D row, dict by column name, or for text a string
+        top : int, optional
+            Give only this many classes, best first, as :meth:`predict_top` does.
 
         Examples
         --------
@@ -214,8 +252,10 @@ class Predictor(Stateful):
         >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
         >>> model.predict_proba_one([1, 1])
         {'a': 0.5, 'b': 0.5}
+        >>> model.predict_proba_one([0, 1], top=1)
+        {'b': 0.75}
         """
-        return self._run(x, ONE_PROBA)
+        return self._run(x, ONE_PROBA, 0 if top is None else _how_many("top", top))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy of :meth:`predict`.

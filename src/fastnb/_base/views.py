@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,16 +24,31 @@ class Pieces(NamedTuple):
     # Unknown for a stream.
     n_rows: int | None = None
 
-    def score(self, scorer: simd.Scorer, output: int, n_threads: int | None) -> Array:
-        parts = (scorer.run(views, output, n_threads) for views in self.views)
+    def score(
+        self, scorer: simd.Scorer, output: int, n_threads: int | None, top: int = 0
+    ) -> Any:
+        """Return what ``scorer.run`` would for all the rows: an array, or a pair."""
+
+        def arrays_for(views: Views) -> tuple[Array, ...]:
+            result = scorer.run(views, output, n_threads, top)
+            return result if output == simd.TOP else (result,)
+
+        parts = map(arrays_for, self.views)
         if self.n_rows is None:
-            return np.concatenate(
-                list(parts) or [scorer.run(self.whole(), output, n_threads)]
-            )
-        start = 0
-        for part in parts:
-            if not start:
-                result = np.empty((self.n_rows, *part.shape[1:]), part.dtype)
-            result[start : start + len(part)] = part
-            start += len(part)
-        return result
+            gathered = list(parts) or [arrays_for(self.whole())]
+            results = tuple(map(np.concatenate, zip(*gathered, strict=True)))
+        else:
+            results = _fill(parts, self.n_rows)
+        return results if output == simd.TOP else results[0]
+
+
+def _fill(parts: Iterator[tuple[Array, ...]], n_rows: int) -> tuple[Array, ...]:
+    """Join arrays that come some rows at a time, without holding them twice."""
+    start = 0
+    for arrays in parts:
+        if not start:
+            results = tuple(np.empty((n_rows, *a.shape[1:]), a.dtype) for a in arrays)
+        for result, array in zip(results, arrays, strict=True):
+            result[start : start + len(array)] = array
+        start += len(arrays[0])
+    return results

@@ -14,6 +14,7 @@ LABELS: int
 PROBA: int
 LOG_PROBA: int
 JOINT: int
+TOP: int
 ONE_LABEL: int
 ONE_PROBA: int
 LOSS_BLOCK_ROWS: int
@@ -165,6 +166,7 @@ class Scorer:
     bias: _Array
     log_prior: _Array
     temperature: float
+    screenings: dict[tuple[bool, ...], object]
     def __init__(
         self,
         classes: _Array,
@@ -179,6 +181,7 @@ class Scorer:
         views: Rows | tuple[Rows, ...],
         output: int,
         n_threads: int | None,
+        top: int = ...,
     ) -> Any: ...
 
 class Loss:

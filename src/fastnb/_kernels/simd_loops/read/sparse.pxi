@@ -53,6 +53,19 @@ cdef inline bint all_below(
     return signs >= 0
 
 
+cdef inline bint copy_below(
+    const index_t* indices, Py_ssize_t count, index_t limit, int32_t* out
+) noexcept nogil:
+    """As ``all_below``, and copy them. Each is read once, for both purposes."""
+    cdef index_t index, signs = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        index = indices[i]
+        out[i] = <int32_t>index
+        signs |= index | <index_t>(<uint64_t>limit - 1 - <uint64_t>index)
+    return signs >= 0
+
+
 cdef Py_ssize_t longest_line(
     cnp.ndarray offsets, Py_ssize_t n_lines, Py_ssize_t n_entries
 ) except -1:
@@ -111,7 +124,7 @@ cdef class Sparse(Rows):
     cdef const int32_t* columns_ahead(self, Py_ssize_t row) noexcept nogil:
         cdef Py_ssize_t distance = 48  # about as many misses as a core keeps in flight
         cdef Py_ssize_t start = index_at(self.starts, row)
-        if self.columns.wide or start + self.room + distance > self.n_values:
+        if self.columns.wide or not 0 <= start <= self.n_values - self.room - distance:
             return NULL
         return <const int32_t*>self.columns.data + start + distance
 
@@ -132,17 +145,22 @@ cdef class Sparse(Rows):
         Span* span,
         char* scratch,
     ) noexcept nogil:
-        cdef Py_ssize_t i, end, start = index_at(self.starts, row)
+        # Another thread may rewrite the arrays, so what is checked is a copy.
+        cdef Py_ssize_t i, end, count = 0, start = index_at(self.starts, row)
         cdef Py_ssize_t room = self.room + how.n_always
         cdef double* values = <double*>scratch
         cdef int32_t* columns = <int32_t*>(values + room)
         for i in range(1 if how.n_always else min(stop - row, <Py_ssize_t>SPAN_ROWS)):
-            end = index_at(self.starts, row + i + 1) - start
+            end = <uint64_t>index_at(self.starts, row + i + 1) - <uint64_t>start
             if i and end > SPAN_ENTRIES:
                 break
-            span.ends[i], span.n_rows = end, i + 1
+            if end < count:
+                return MALFORMED
+            span.ends[i], span.n_rows, count = end, i + 1, end
+        if count > self.room or not 0 <= start <= self.n_values - count:
+            return MALFORMED
         cdef Entries* entries = &span.entries
-        if not self.get_entries(row, row + span.n_rows, entries, columns, values):
+        if not self.get_entries(start, count, entries, columns, values):
             return MALFORMED
         if how.unique and (how.n_always or not rows_ascend(span)):
             make_unique(span, how, columns, values, <uint32_t*>(columns + room))
@@ -157,16 +175,13 @@ cdef class Sparse(Rows):
 
     cdef inline bint get_entries(
         self,
-        Py_ssize_t row,
-        Py_ssize_t stop,
+        Py_ssize_t start,
+        Py_ssize_t count,
         Entries* entries,
         int32_t* columns,
         double* values,
     ) noexcept nogil:
-        """Get some rows' entries, in place if they can be; say if they are in range."""
-        cdef Py_ssize_t i, start = index_at(self.starts, row)
-        cdef Py_ssize_t count = index_at(self.starts, stop) - start
-        cdef const int64_t* wide = <const int64_t*>self.columns.data + start
+        """Get entries, their values in place if possible; say if they are in range."""
         cdef Run run = self.values
         run.data += start * run.stride
         entries[0] = Entries(columns, values, count)
@@ -174,12 +189,16 @@ cdef class Sparse(Rows):
             entries.values = <const double*>run.data
         else:
             convert(run, count, values)
-        if not self.columns.wide:
-            entries.columns = <const int32_t*>self.columns.data + start
-            return all_below[int32_t](entries.columns, count, self.n_columns)
-        for i in range(count):
-            columns[i] = <int32_t>wide[i]
-        return all_below[int64_t](wide, count, self.n_columns)
+        if self.columns.wide:
+            return copy_below[int64_t](
+                <const int64_t*>self.columns.data + start,
+                count,
+                self.n_columns,
+                columns,
+            )
+        return copy_below[int32_t](
+            <const int32_t*>self.columns.data + start, count, self.n_columns, columns
+        )
 
 
 cdef inline Entries row_of(const Span* span, Py_ssize_t i) noexcept nogil:

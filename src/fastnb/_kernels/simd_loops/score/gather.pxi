@@ -75,12 +75,24 @@ cdef inline void gather(
     bint scaled, const double* table, Py_ssize_t width, Picks picks, double* out
 ) noexcept nogil:
     """Add the picked rows of a table to ``out``."""
-    cdef Py_ssize_t at = 0, left = width // LANES
-    if width < LANES:
-        if width == 2:
-            gather_narrow(2, scaled, table, picks, out)
-        else:
-            gather_narrow(4, scaled, table, picks, out)
+    if width >= LANES:
+        gather_part(width // LANES, scaled, table, width, picks, out)
+    elif width == 2:
+        gather_narrow(2, scaled, table, picks, out)
+    else:
+        gather_narrow(4, scaled, table, picks, out)
+
+
+cdef inline void gather_part(
+    Py_ssize_t n_vectors,
+    bint scaled,
+    const double* table,
+    Py_ssize_t width,
+    Picks picks,
+    double* out,
+) noexcept nogil:
+    """As ``gather``, for the first ``n_vectors`` of each row."""
+    cdef Py_ssize_t at = 0, left = n_vectors
     while left >= GATHERED_VECTORS:
         gather_vectors(GATHERED_VECTORS, scaled, table, width, picks, out, at)
         at += GATHERED_VECTORS * LANES
@@ -113,6 +125,14 @@ cdef void flush_sums(
             if group * LANES + k < n_classes:
                 store(scores, load(scores) + lines[k])
                 scores += block.stride
+
+
+cdef inline void prefetch_input(
+    const int32_t* columns, const double* values, Py_ssize_t count
+) noexcept nogil:
+    """Fetch later entries of a view: misses in a table stall the CPU's prefetcher."""
+    prefetch_range(columns + 2 * SPAN_ENTRIES, count * 4)
+    prefetch_range(values + SPAN_ENTRIES, count * 8)
 
 
 cdef class GatheringTerm(Term):
@@ -148,9 +168,8 @@ cdef class GatheringTerm(Term):
             for i in range(span.n_rows):
                 entries = row_of(&span, i)
                 problems |= self.add_entries(entries, later, sums + row % LANES * pitch)
-                if later:  # misses in the table stall the CPU's own prefetcher
-                    prefetch_range(later + 2 * SPAN_ENTRIES, entries.count * 4)
-                    prefetch_range(entries.values + SPAN_ENTRIES, entries.count * 8)
+                if later:
+                    prefetch_input(later, entries.values, entries.count)
                     later += entries.count
                 row += 1
                 if row % LANES == 0 or row == block.n_rows:

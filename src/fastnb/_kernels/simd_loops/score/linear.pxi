@@ -3,6 +3,8 @@
 cdef enum:
     # So few rows would leave most lanes empty, so their lanes hold classes instead.
     FEW_ROWS = 3
+    # With fewer classes, a pass over the entries for each strip gains nothing.
+    MANY_CLASSES = 64
 
 
 cdef int32_t IN_ORDER[TILE_CELLS]
@@ -33,12 +35,15 @@ cdef class LinearTerm(GatheringTerm):
             self.normaliser[:self.n_classes] = normaliser
         self.table, self.offsets = doubles(self.weights), doubles(self.normaliser)
         self.is_large = self.n_columns * self.width * 8 > 2 * SLICE_BYTES
+        self.in_strips = self.is_large and self.n_classes > MANY_CLASSES
         self.threshold, self.spreads_errors = threshold, isnan(threshold)
 
     cdef Reading reading_for(self, Rows rows) except *:
         return reading(rows, MISSING | INFINITE, self.threshold)
 
     cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
+        if rows.sparse and self.in_strips and stride > LANES:
+            return batch_bytes(batch_room(rows))
         if rows.sparse or rows.n_rows <= FEW_ROWS:
             return sums_size(self.n_classes) * 8
         return tile_columns(rows, stride) * stride * 8
@@ -46,6 +51,8 @@ cdef class LinearTerm(GatheringTerm):
     cdef int add(
         self, Rows rows, const Reading* how, Block block, char* scratch
     ) noexcept nogil:
+        if rows.sparse and self.in_strips and block.stride > LANES:
+            return self.add_strips(rows, how, block, scratch)
         if rows.sparse:
             return self.add_sparse(rows, how, block, scratch)
         if rows.n_rows <= FEW_ROWS:
@@ -59,6 +66,87 @@ cdef class LinearTerm(GatheringTerm):
             entries.columns, 1, entries.values, entries.count, self.offsets, later
         )
         gather(True, self.table, self.width, picks, sums)
+        return 0
+
+    cdef int add_strips(
+        self, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        """Take many rows through each strip of classes before the next."""
+        cdef Py_ssize_t strip, stop = block.row + block.n_rows
+        cdef Batch batch
+        cdef int problems
+        start_batches(&batch, block.row, batch_room(rows), scratch)
+        scratch += self.scratch_for(rows, block.stride)
+        while batch.row + batch.n_rows < stop:
+            problems = read_batch(&batch, rows, stop, how, scratch)
+            if problems:
+                return problems
+            for strip in range(ceil_divide(self.width, GATHERED_VECTORS * LANES)):
+                self.add_strip(&batch, strip * GATHERED_VECTORS * LANES, block)
+        return 0
+
+    cdef void add_strip(
+        self, const Batch* batch, Py_ssize_t code, Block block
+    ) noexcept nogil:
+        cdef double sums[MOST_LANES * GATHERED_VECTORS * MOST_LANES]
+        cdef Py_ssize_t n_classes = min(GATHERED_VECTORS * LANES, self.n_classes - code)
+        cdef Py_ssize_t i, start, row, pitch = round_up(n_classes, LANES)
+        cdef Picks picks = Picks(NULL, 1, NULL, 0, self.offsets + code, NULL)
+        memset(sums, 0, LANES * pitch * sizeof(double))
+        block.scores += code * block.stride
+        for i in range(batch.n_rows):
+            start, row = batch.starts[i], batch.row - block.row + i
+            picks.positions = batch.entries.columns + start
+            picks.factors = batch.entries.values + start
+            picks.count = batch.starts[i + 1] - start
+            picks.later = batch.later + start if batch.later else NULL
+            gather_part(
+                pitch // LANES,
+                True,
+                self.table + code,
+                self.width,
+                picks,
+                &sums[row % LANES * pitch],
+            )
+            if row % LANES == LANES - 1 or i == batch.n_rows - 1:
+                flush_sums(sums, n_classes, block, row - row % LANES)
+
+    cdef double screen_payback(self, Rows rows) noexcept:
+        if not rows.sparse:
+            return dense_payback(rows, self.n_classes)
+        if self.n_classes <= LANES or self.n_columns == 0:
+            return 0
+        return rows.n_values / (8.0 * self.n_columns + 1e6 / self.n_classes)
+
+    cdef Screen build_screen(self, bint sparse, n_threads):
+        if sparse:
+            return sparse_screen(self, n_threads)
+        return linear_screen(self.weights - self.normaliser[:self.n_classes])
+
+    cdef int rescore(
+        self, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        if not rows.sparse:
+            return self.add(rows, how, block, scratch)
+        cdef double sums[MOST_LANES]
+        cdef Py_ssize_t k, code = -LANES
+        cdef Span span
+        cdef int problems = rows.read_span(
+            block.row, block.row + 1, how, &span, scratch
+        )
+        if problems:
+            return problems
+        cdef Entries row = span.entries
+        cdef Picks picks = Picks(row.columns, 1, row.values, row.count, NULL, NULL)
+        for k in range(self.n_classes):
+            if block.scores[k * block.stride] == -INFINITY:
+                continue
+            if k >= code + LANES:  # the very arithmetic of ``add``, for the same bits
+                code = k - k % LANES
+                picks.offsets = self.offsets + code
+                store(sums, splat(0))
+                gather_part(1, True, self.table + code, self.width, picks, sums)
+            block.scores[k * block.stride] += sums[k - code]
         return 0
 
     cdef int add_few(

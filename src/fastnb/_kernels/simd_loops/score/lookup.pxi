@@ -51,8 +51,10 @@ cdef class LookupTerm(GatheringTerm):
         return Reading(checks, NAN, True, self.stiff, self.n_stiff)
 
     cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
-        cdef Py_ssize_t columns = 0 if rows.sparse else tile_columns(rows, stride)
-        return (sums_size(self.n_classes) + 2 * columns * stride) * 8
+        if rows.sparse:
+            return sums_size(self.n_classes) * 8
+        cdef Py_ssize_t pitch = round_up(self.n_classes, LANES)
+        return (pitch + 2 * tile_columns(rows, stride)) * stride * 8
 
     cdef int add(
         self, Rows rows, const Reading* how, Block block, char* scratch
@@ -60,12 +62,13 @@ cdef class LookupTerm(GatheringTerm):
         if rows.sparse:
             add_by_class(block, self.empty_row, self.n_classes)
             return self.add_sparse(rows, how, block, scratch)
-        cdef Py_ssize_t i, size = sums_size(self.n_classes)
+        # A row's sum runs on across tiles, so its bits do not depend on their size.
+        cdef Py_ssize_t pitch = round_up(self.n_classes, LANES)
+        cdef Py_ssize_t i, size = pitch * block.stride
         cdef double* sums = <double*>scratch
         cdef int32_t* positions = <int32_t*>(sums + size)
         cdef Window window = Window(0, 0, 0, 0)
         cdef Picks picks = Picks(NULL, block.stride, NULL, 0, NULL, NULL)
-        cdef Py_ssize_t pitch = size // LANES
         cdef Regions regions
         cdef Ahead ahead
         cdef int problems = 0
@@ -82,10 +85,18 @@ cdef class LookupTerm(GatheringTerm):
             for i in range(block.n_rows):
                 prefetch_step(&ahead)
                 picks.positions = positions + i
-                gather(False, self.table, self.width, picks, sums + i % LANES * pitch)
-                if i % LANES == LANES - 1 or i == block.n_rows - 1:
-                    flush_sums(sums, self.n_classes, block, i - i % LANES)
+                gather(False, self.table, self.width, picks, sums + i * pitch)
+        for i in range(block.stride // LANES):
+            flush_sums(sums + i * LANES * pitch, self.n_classes, block, i * LANES)
         return problems
+
+    cdef double screen_payback(self, Rows rows) noexcept:
+        if rows.sparse or self.rules_out or self.n_classes <= LANES:
+            return 0
+        return rows.n_values / (200.0 * self.levels.blank + 2e6 / self.n_classes)
+
+    cdef Screen build_screen(self, bint sparse, n_threads):
+        return lookup_screen(self.arrays[0], self.arrays[1], self.levels)
 
     cdef int add_entries(
         self, Entries entries, const int32_t* later, double* sums

@@ -106,6 +106,12 @@ cdef class QuadraticTerm(GatheringTerm):
             add_by_class(block, self.constant, self.n_classes)
         return 0
 
+    cdef double screen_payback(self, Rows rows) noexcept:
+        return dense_payback(rows, self.n_classes)
+
+    cdef Screen build_screen(self, bint sparse, n_threads):
+        return quadratic_screen(self.arrays[0], self.arrays[1], self.arrays[2])
+
     cdef int add_entries(
         self, Entries entries, const int32_t* later, double* sums
     ) noexcept nogil:

@@ -9,6 +9,13 @@ cdef struct Block:
     double* scores
 
 
+cdef struct Summand:
+    # Borrowed from the scorer and from the caller's views, which outlive the job.
+    PyObject* term
+    PyObject* view
+    Reading how
+
+
 cdef class Term:
     """The evidence of some columns. Never changed by scoring, so threads share it."""
 
@@ -20,6 +27,8 @@ cdef class Term:
     # need no checking until that happens.
     cdef bint spreads_errors
     cdef bint long_blocks  # whether more rows at once make better use of its tables
+    # Whether it scores sparse rows by strips of classes, which long blocks suit.
+    cdef bint in_strips
 
     cdef Reading reading_for(self, Rows rows) except *:
         return reading(rows, MISSING | INFINITE, NAN)
@@ -33,6 +42,31 @@ cdef class Term:
     ) noexcept nogil:
         """Add to the block's scores; return problem bits."""
         return 0
+
+    cdef double screen_payback(self, Rows rows) noexcept:
+        """Return the share of a screen's cost that these rows would repay.
+
+        0 offers none. A term that offers one must give a row that its screen accepts
+        the same float64 scores in any block, since doubtful rows are rescored alone.
+        """
+        return 0
+
+    cdef Screen build_screen(self, bint sparse, n_threads):
+        """Return a screen for sparse or dense views, or None after all."""
+        return None
+
+    cdef int rescore(
+        self, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        """As ``add``, for a block of one row. It may skip the classes at -inf."""
+        return self.add(rows, how, block, scratch)
+
+
+cdef inline double dense_payback(Rows rows, Py_ssize_t n_classes) noexcept:
+    """Return the ``screen_payback`` of a table with a line or two for each column."""
+    if type(rows) is not Dense or rows.n_columns < MOST_LANES or n_classes <= LANES:
+        return 0
+    return rows.n_rows / (1000 + 1e7 / (<double>rows.n_columns * n_classes))
 
 
 cdef inline Py_ssize_t tile_columns(Rows rows, Py_ssize_t stride) noexcept nogil:

@@ -60,7 +60,12 @@ NARROW floats load_shifted(const uint32_t *from, int shift) {
     memcpy(&words, from, sizeof words);
     return NARROW_CONVERT((narrow_ints)(words << shift), floats);
 }
+#if FLOATS == 8 && defined(__AVX__) /* GCC would compare, then blend. */
+#include <immintrin.h>
+#define greater_floats _mm256_max_ps
+#else
 NARROW floats greater_floats(floats a, floats b) { return NARROW_CHOOSE(a > b, a, b); }
+#endif
 NARROW floats where_at_least(floats a, floats b, floats yes) {
     return NARROW_CHOOSE(a >= b, yes, splat_float(0));
 }

@@ -4,7 +4,7 @@
 cdef enum:
     BATCH_ROWS = 1024
     BATCH_ENTRIES = 1 << 17
-    PICKS_AHEAD = 24  # how far a pass over a batch prefetches
+    PICKS_AHEAD = 32  # how far a pass over a batch prefetches
 
 
 cdef struct Batch:

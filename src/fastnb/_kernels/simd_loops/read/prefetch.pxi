@@ -38,6 +38,12 @@ cdef inline void move_ahead(Ahead* ahead, Py_ssize_t n_bytes) noexcept nogil:
         ahead.end = ahead.at + ahead.region_bytes
 
 
+cdef inline void fetch_a_little(Ahead* ahead) noexcept nogil:
+    """As ``prefetch_step``, for an inner loop, whose pace is a cache line at most."""
+    prefetch(ahead.at)
+    move_ahead(ahead, ahead.pace)
+
+
 cdef inline void prefetch_step(Ahead* ahead) noexcept nogil:
     prefetch_range(ahead.at, ahead.pace)
     move_ahead(ahead, ahead.pace)

@@ -3,6 +3,7 @@
 
 cdef enum:
     GATHERED_VECTORS = 4
+    STRIP_VECTORS = 8  # of scores, in a strip of classes
 
 
 cdef struct Picks:
@@ -24,8 +25,8 @@ cdef inline void gather_vectors(
     double* out,
     Py_ssize_t at,
 ) noexcept nogil:
-    cdef vec sums[GATHERED_VECTORS]
-    cdef vec offsets[GATHERED_VECTORS]
+    cdef vec sums[STRIP_VECTORS]
+    cdef vec offsets[STRIP_VECTORS]
     cdef vec value
     cdef const double* line
     cdef Py_ssize_t i
@@ -39,7 +40,8 @@ cdef inline void gather_vectors(
         line = table + picks.positions[i * picks.step] * width
         if scaled and picks.later:
             for v in range(n_vectors):
-                prefetch(table + picks.later[i] * width + v * LANES)
+                if v * LANES * 8 % CACHE_LINE == 0 or v == n_vectors - 1:
+                    prefetch(table + picks.later[i] * width + v * LANES)
         for v in range(n_vectors):
             value = load(line + v * LANES)
             if scaled:

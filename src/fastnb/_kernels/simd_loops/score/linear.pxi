@@ -81,17 +81,19 @@ cdef class LinearTerm(GatheringTerm):
             problems = read_batch(&batch, rows, stop, how, scratch)
             if problems:
                 return problems
-            for strip in range(ceil_divide(self.width, GATHERED_VECTORS * LANES)):
-                self.add_strip(&batch, strip * GATHERED_VECTORS * LANES, block)
+            for strip in range(ceil_divide(self.width, STRIP_VECTORS * LANES)):
+                self.add_strip(&batch, strip * STRIP_VECTORS * LANES, block)
         return 0
 
     cdef void add_strip(
         self, const Batch* batch, Py_ssize_t code, Block block
     ) noexcept nogil:
-        cdef double sums[MOST_LANES * GATHERED_VECTORS * MOST_LANES]
-        cdef Py_ssize_t n_classes = min(GATHERED_VECTORS * LANES, self.n_classes - code)
+        cdef double sums[MOST_LANES * STRIP_VECTORS * MOST_LANES]
+        cdef Py_ssize_t n_classes = min(STRIP_VECTORS * LANES, self.n_classes - code)
         cdef Py_ssize_t i, start, row, pitch = round_up(n_classes, LANES)
         cdef Picks picks = Picks(NULL, 1, NULL, 0, self.offsets + code, NULL)
+        cdef const double* table = self.table + code
+        cdef double* own
         memset(sums, 0, LANES * pitch * sizeof(double))
         block.scores += code * block.stride
         for i in range(batch.n_rows):
@@ -100,14 +102,11 @@ cdef class LinearTerm(GatheringTerm):
             picks.factors = batch.entries.values + start
             picks.count = batch.starts[i + 1] - start
             picks.later = batch.later + start if batch.later else NULL
-            gather_part(
-                pitch // LANES,
-                True,
-                self.table + code,
-                self.width,
-                picks,
-                &sums[row % LANES * pitch],
-            )
+            own = &sums[row % LANES * pitch]
+            if pitch == STRIP_VECTORS * LANES:
+                gather_vectors(STRIP_VECTORS, True, table, self.width, picks, own, 0)
+            else:
+                gather_part(pitch // LANES, True, table, self.width, picks, own)
             if row % LANES == LANES - 1 or i == batch.n_rows - 1:
                 flush_sums(sums, n_classes, block, row - row % LANES)
 

@@ -254,7 +254,7 @@ cdef class Scoring(Job):
         if doubts < 0 or (doubts - 1) * self.screening.rescoring_cost > block.n_rows:
             return self.back_off()
         for i in range(block.n_rows if doubts else 0):
-            if best.codes[i] >= 0:
+            if best.codes[i] < self.n_classes:
                 continue
             alone.row = block.row + i
             self.start_scores(alone)

@@ -86,6 +86,59 @@ cdef cnp.ndarray aligned_words(Py_ssize_t count, dtype):
     return aligned_zeros(ceil_divide(count, 2)).view(dtype)[:count]
 
 
+cdef struct Contest:
+    int32_t n_classes
+    const float* bias
+    # Class k's is n_classes + k, so a sum under 2 * n_classes names a single class.
+    const float* tickets
+    double reach  # how many slacks below the best a class may still win
+
+
+cdef inline floats biased(
+    Contest contest, const float* scores, Py_ssize_t v
+) noexcept nogil:
+    return load_floats(scores + v * FLOATS) + load_floats(contest.bias + v * FLOATS)
+
+
+cdef inline floats least_needed(
+    Py_ssize_t n_vectors, Contest contest, const float* scores, double slack
+) noexcept nogil:
+    """Return, in every lane, the score that a class needs to stay in the contest."""
+    cdef floats best = biased(contest, scores, 0)
+    cdef Py_ssize_t v
+    for v in range(1, n_vectors):
+        best = greater_floats(biased(contest, scores, v), best)
+    return greatest_in_all_lanes(best) - splat_float(<float>(contest.reach * slack))
+
+
+cdef inline Py_ssize_t choose_winners(
+    Py_ssize_t n_vectors, Contest contest, Rough rough, int32_t* codes
+) noexcept nogil:
+    cdef float totals[MOST_BLOCK_ROWS]
+    cdef float limit = 2 * contest.n_classes
+    cdef const float* scores
+    cdef floats cut, tickets
+    cdef Py_ssize_t i, v
+    cdef int32_t doubts = 0
+    for i in range(rough.n_rows):
+        if not rough.slack[i] < MOST_SLACK:
+            return -1
+        scores = rough.scores + i * n_vectors * FLOATS
+        cut = least_needed(n_vectors, contest, scores, rough.slack[i])
+        tickets = splat_float(-0.0)
+        for v in range(n_vectors):
+            tickets = tickets + where_at_least(
+                biased(contest, scores, v),
+                cut,
+                load_floats(contest.tickets + v * FLOATS),
+            )
+        totals[i] = sum_floats(tickets)
+    for i in range(rough.n_rows):
+        codes[i] = <int32_t>min(totals[i], limit) - contest.n_classes
+        doubts += codes[i] == contest.n_classes
+    return doubts
+
+
 @cython.final
 cdef class Screening:
     """A screen for each term of a scorer, and the choice among their summed scores."""
@@ -93,9 +146,7 @@ cdef class Screening:
     cdef tuple screens, arrays
     cdef PyObject** items
     cdef Py_ssize_t n_screens, n_classes, pitch, rescoring_cost
-    cdef const float* bias
-    # Class k's is n_classes + k, so a sum under 2 * n_classes names a single class.
-    cdef const float* tickets
+    cdef Contest contest
     cdef double bias_slack
 
     def __cinit__(self, tuple screens not None, cnp.ndarray bias not None):
@@ -119,8 +170,13 @@ cdef class Screening:
                 + LEAST_SLACK
             )
         self.arrays = narrow, tickets
-        self.bias = <const float*>cnp.PyArray_DATA(narrow)
-        self.tickets = <const float*>cnp.PyArray_DATA(tickets)
+        self.contest = Contest(
+            self.n_classes,
+            <const float*>cnp.PyArray_DATA(narrow),
+            <const float*>cnp.PyArray_DATA(tickets),
+            # Each term's sum is rounded again as every other term is added to it.
+            2 * MARGIN * self.n_screens,
+        )
 
     cdef Py_ssize_t rough_bytes(self, Py_ssize_t n_rows) noexcept nogil:
         """Return the room for the slack and scores of ``n_rows``."""
@@ -148,52 +204,29 @@ cdef class Screening:
             part.scores = rough.scores + n_rows * self.pitch
         return True
 
-    cdef inline floats cut(self, Rough rough, Py_ssize_t i) noexcept nogil:
-        """Return the rough score that a class needs to stay in row i's contest."""
-        cdef const float* scores = rough.scores + i * self.pitch
-        cdef floats best = load_floats(scores) + load_floats(self.bias)
-        cdef Py_ssize_t v
-        for v in range(1, self.pitch // FLOATS):
-            best = greater_floats(
-                load_floats(scores + v * FLOATS) + load_floats(self.bias + v * FLOATS),
-                best,
-            )
-        # Each term's sum is rounded again as every other term is added to it.
-        cdef double reach = 2 * MARGIN * self.n_screens * rough.slack[i]
-        return greatest_in_all_lanes(best) - splat_float(<float>reach)
-
     cdef Py_ssize_t choose(
         self, Rough rough, Py_ssize_t first, Py_ssize_t count, int32_t* codes
     ) noexcept nogil:
-        """Write some rows' winners, and -1 where several classes are left.
+        """Write some rows' winners, and ``n_classes`` where several classes are left.
 
         Return the number of those, or -1 if a row's scores cannot be trusted.
         """
-        cdef Py_ssize_t i, v, doubts = 0
-        cdef const float* scores
-        cdef floats cut, tickets
-        cdef float total, limit = 2 * self.n_classes
-        for i in range(count):
-            if not rough.slack[first + i] < MOST_SLACK:
-                return -1
-            scores = rough.scores + (first + i) * self.pitch
-            cut, tickets = self.cut(rough, first + i), splat_float(0)
-            for v in range(self.pitch // FLOATS):
-                tickets = tickets + where_at_least(
-                    load_floats(scores + v * FLOATS)
-                    + load_floats(self.bias + v * FLOATS),
-                    cut,
-                    load_floats(self.tickets + v * FLOATS),
-                )
-            total = sum_floats(tickets)
-            codes[i] = <int32_t>total - self.n_classes if total < limit else -1
-            doubts += codes[i] < 0
-        return doubts
+        rough.scores += first * self.pitch
+        rough.slack += first
+        rough.n_rows = count
+        if self.pitch == FLOATS:
+            return choose_winners(1, self.contest, rough, codes)
+        if self.pitch == 2 * FLOATS:
+            return choose_winners(2, self.contest, rough, codes)
+        return choose_winners(self.pitch // FLOATS, self.contest, rough, codes)
 
     cdef void rule_out(self, Rough rough, Py_ssize_t i, Block block) noexcept nogil:
         """In a block of row i alone, set the classes that cannot win to -inf."""
-        cdef float cut = first_float(self.cut(rough, i))
+        cdef const float* scores = rough.scores + i * self.pitch
+        cdef float cut = first_float(
+            least_needed(self.pitch // FLOATS, self.contest, scores, rough.slack[i])
+        )
         cdef Py_ssize_t k
         for k in range(self.n_classes):
-            if rough.scores[i * self.pitch + k] + self.bias[k] < cut:
+            if scores[k] + self.contest.bias[k] < cut:
                 block.scores[k * block.stride] = -INFINITY

@@ -5,7 +5,7 @@
 # the low one as its fraction, which was allowed for when it was rounded.
 
 cdef enum:
-    STRIP_VECTORS = 4  # of words, each of which gives two vectors of scores
+    STRIP_WORDS = STRIP_VECTORS // 2  # a vector of words gives two of scores
     MOST_STEPS = 32_766  # from the middle of a column
     CELLS_PER_TASK = 1 << 16
 
@@ -17,6 +17,7 @@ cdef inline void gather_words(
     const float* factors,
     Py_ssize_t count,
     const int32_t* later,
+    const double* values,
     floats* sums,
 ) noexcept nogil:
     """Set ``sums`` to the total of the picked lines of a strip, times their factors."""
@@ -26,6 +27,9 @@ cdef inline void gather_words(
     for v in range(2 * n_vectors * turns):
         sums[v] = splat_float(0)
     for i in range(count // turns):
+        if turns == 2:  # the input, at an even pace: a burst would hold up the table
+            prefetch(later + 2 * i + 2 * SPAN_ENTRIES)
+            prefetch(values + 2 * i + 2 * SPAN_ENTRIES)
         for turn in range(turns):
             at = i * turns + turn
             for v in range(ceil_divide(width * 4, CACHE_LINE)):
@@ -81,7 +85,7 @@ cdef class SparseScreen(Screen):
 
     cdef inline Py_ssize_t room(self, Rows rows) noexcept nogil:
         """One strip needs one pass, so its rows are read in place."""
-        return batch_room(rows) if self.n_vectors > STRIP_VECTORS else 0
+        return batch_room(rows) if self.n_vectors > STRIP_WORDS else 0
 
     cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t n_rows) noexcept nogil:
         return batch_room(rows) * 4 + batch_bytes(self.room(rows))
@@ -107,15 +111,15 @@ cdef class SparseScreen(Screen):
             first = 0
             while first < self.n_vectors:
                 left = self.n_vectors - first
-                if left >= STRIP_VECTORS:
-                    self.score_strip(STRIP_VECTORS, first, &batch, factors, rough)
+                if left >= STRIP_WORDS:
+                    self.score_strip(STRIP_WORDS, first, &batch, factors, rough)
                 elif left == 3:
                     self.score_strip(3, first, &batch, factors, rough)
                 elif left == 2:
                     self.score_strip(2, first, &batch, factors, rough)
                 else:
                     self.score_strip(1, first, &batch, factors, rough)
-                first += STRIP_VECTORS
+                first += STRIP_WORDS
         return True
 
     cdef void narrow(
@@ -147,12 +151,12 @@ cdef class SparseScreen(Screen):
         cdef const int32_t* later = batch.later if batch.later else columns
         cdef float* scores = rough.scores + (batch.row - rough.row) * rough.pitch
         cdef floats unit = splat_float(<float>(self.step / 65536))
-        cdef floats sums[2 * STRIP_VECTORS]
+        cdef floats sums[STRIP_VECTORS]
         cdef Py_ssize_t i, start, count, code
         cdef int v
         for i in range(batch.n_rows):
             start, count = batch.starts[i], batch.starts[i + 1] - batch.starts[i]
-            if not batch.room:
+            if n_vectors > 2 and not batch.room:
                 prefetch_input(later + start, batch.entries.values + start, count)
             gather_words(
                 n_vectors,
@@ -161,6 +165,7 @@ cdef class SparseScreen(Screen):
                 factors + start,
                 count,
                 later + start,
+                batch.entries.values + start,
                 sums,
             )
             for v in range(2 * n_vectors):
@@ -218,8 +223,8 @@ cdef class Quantising(Job):
             # Only padding is out of range, or a table that an update is rewriting.
             store(steps + k, if_greater(most + splat(1), magnitude(low), low, most))
         for v in range(n_vectors):
-            first = v - v % STRIP_VECTORS
-            width = min(<Py_ssize_t>STRIP_VECTORS, n_vectors - first)
+            first = v - v % STRIP_WORDS
+            width = min(<Py_ssize_t>STRIP_WORDS, n_vectors - first)
             words = <int32_t*>self.screen.words + FLOATS * (
                 first * self.term.n_columns + j * width + v - first
             )

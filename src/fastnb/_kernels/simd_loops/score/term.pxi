@@ -64,7 +64,7 @@ cdef class Term:
 
 cdef inline double dense_payback(Rows rows, Py_ssize_t n_classes) noexcept:
     """Return the ``screen_payback`` of a table with a line or two for each column."""
-    if type(rows) is not Dense or rows.n_columns < MOST_LANES or n_classes <= LANES:
+    if type(rows) is not Dense or rows.n_columns < 2 * LANES or n_classes <= LANES:
         return 0
     return rows.n_rows / (1000 + 1e7 / (<double>rows.n_columns * n_classes))
 

@@ -248,7 +248,10 @@ def plotted(model, X, subject):
     try:
         model.plot(subject.shown[0], ax=ax)
         bars = sorted(bar.get_width() * bar.get_height() for bar in ax.patches)
-        return [line.get_xydata() for line in ax.lines], bars
+        # Rounding decides whether two of a curve's points are one.
+        curves = [line.get_xydata() for line in ax.lines]
+        apart = [abs(np.diff(xy[:, 0], prepend=np.inf)) > 1e-10 for xy in curves]
+        return [xy[kept] for xy, kept in zip(curves, apart, strict=True)], bars
     finally:
         pyplot.close(ax.figure)
 

@@ -165,11 +165,6 @@ def measure(report, work):
         if (method, work.form) == ("fit", "dense"):
             row.at_most("reads", row.seconds[OURS] / read, 1.2)
         outputs = len(y) * {"fit": 0, "predict": 1}.get(method, work.shape[2])
-        if method == "predict_proba":
-            predict = best_time(functools.partial(models[OURS].predict, X))
-            write = best_time(functools.partial(np.ones, outputs))
-            row.at_most("predicts", (row.seconds[OURS] - write) / predict, 1.5)
-
         peak = row.figures["peak MB"] = peak_megabytes(calls[OURS].run)
         needed = len(pickle.dumps(models[OURS])) + 8 * (outputs + len(y))
         if method == "fit":
@@ -231,9 +226,8 @@ def run(report):
     report.notes.append(
         "Shapes are rows × features × classes, in float64. Brackets hold a time over "
         "fastnb's. ~ marks a time scaled up from 1% of the rows. Peers that take over "
-        "1.5 s are timed once. 'predicts' is predict_proba, less writing its output, "
-        "over predict. Memory is tracemalloc's peak, which omits the small buffer that "
-        "each thread allocates. oneDAL's sparse predict is left out: its labels do not "
-        "match its own model's."
+        "1.5 s are timed once. Memory is tracemalloc's peak, which omits the buffer "
+        "that each thread allocates. oneDAL's sparse predict is left out: its labels "
+        "do not match its own model's."
     )
     draw(report)

@@ -17,6 +17,7 @@ ROOT = Path(__file__).parent.parent
 SNIPPET = re.compile(r"^ *```(?:python|py)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 # The scripts that read a file which the user names, and the text of one such file.
 INPUT_FILES = {
+    "dna_reads.py": "sequence,taxonomy\n" + "acgtacggtcaa,A\nttgaccatgcgt,B\n" * 10,
     "spam_filter.py": "spam\tWin a free prize now\nham\tSee you at lunch\n" * 50,
 }
 

@@ -1,6 +1,10 @@
 # Prefetching the next window a little at a time, so that memory and arithmetic overlap.
 
 
+cdef extern from * nogil:
+    bint unlikely(bint condition)  # Cython's own macro
+
+
 cdef struct Ahead:
     const char* at
     const char* end
@@ -32,7 +36,7 @@ cdef inline Ahead look_ahead(
 
 cdef inline void move_ahead(Ahead* ahead, Py_ssize_t n_bytes) noexcept nogil:
     ahead.at += n_bytes
-    if ahead.at >= ahead.end and ahead.region != ahead.last_region:
+    if unlikely(ahead.at >= ahead.end) and ahead.region != ahead.last_region:
         ahead.region += 1
         ahead.at = ahead.region[0]
         ahead.end = ahead.at + ahead.region_bytes

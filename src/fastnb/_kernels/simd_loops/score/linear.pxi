@@ -112,10 +112,12 @@ cdef class LinearTerm(GatheringTerm):
 
     cdef double screen_payback(self, Rows rows) noexcept:
         if not rows.sparse:
-            return dense_payback(rows, self.n_classes)
+            return product_payback(rows, self.n_classes, False)
         if self.n_classes <= LANES or self.n_columns == 0:
             return 0
-        return rows.n_values / (8.0 * self.n_columns + 1e6 / self.n_classes)
+        return rows.n_values / (
+            self.n_columns * (12 + 200.0 / self.n_classes) + 1e6 / self.n_classes
+        )
 
     cdef Screen build_screen(self, bint sparse, n_threads):
         if sparse:

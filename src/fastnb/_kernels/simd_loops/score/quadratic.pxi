@@ -107,7 +107,7 @@ cdef class QuadraticTerm(GatheringTerm):
         return 0
 
     cdef double screen_payback(self, Rows rows) noexcept:
-        return dense_payback(rows, self.n_classes)
+        return product_payback(rows, self.n_classes, True)
 
     cdef Screen build_screen(self, bint sparse, n_threads):
         return quadratic_screen(self.arrays[0], self.arrays[1], self.arrays[2])

@@ -124,10 +124,13 @@ cdef class Scorer:
         self.repaid += payback
         if self.repaid < 1 or payback < 0.25:
             return None
-        screens = tuple([
-            (<Term>summands[t].term).build_screen(key[t], n_threads)
-            for t in range(n_terms)
-        ])
+        try:
+            screens = tuple([
+                (<Term>summands[t].term).build_screen(key[t], n_threads)
+                for t in range(n_terms)
+            ])
+        except MemoryError:  # the float64 kernels manage without
+            return None
         # Threads may each build one; it is whole before any other can see it.
         return self.screenings.setdefault(
             key, None if None in screens else Screening(screens, self.bias)

@@ -39,7 +39,9 @@ cdef inline void add_rough_strip(
     cdef floats factor
     cdef const float* line
     cdef float* scores
-    cdef Py_ssize_t panel, j, at, width = n_vectors * FLOATS
+    cdef const int32_t* cells
+    cdef const int32_t* end
+    cdef Py_ssize_t panel, width = n_vectors * FLOATS
     cdef Py_ssize_t row_step = CELLS_PITCH, step = 1
     cdef int i, v, n_rows = rough_panel_rows(n_vectors)
     cdef Ahead ahead = plan[0]
@@ -50,21 +52,24 @@ cdef inline void add_rough_strip(
         for i in range(n_rows):
             for v in range(n_vectors):
                 sums[i][v] = splat_float(0)
-        for j in range(lines.count):
+        cells, line = <const int32_t*>lines.cells + panel * n_rows * row_step, strip
+        end = cells + lines.count * step
+        while cells != end:
             fetch_a_little(&ahead)
-            at = panel * n_rows * row_step + j * step
-            if kind != FACTORS:
+            if kind == FACTORS:
+                for v in range(n_vectors):
+                    weights[v] = load_floats(line + v * FLOATS)
                 for i in range(n_rows):
-                    line = strip + (<int32_t*>lines.cells + at)[i * row_step] * width
+                    factor = splat_float((<const float*>cells)[i * row_step])
+                    for v in range(n_vectors):
+                        sums[i][v] = sums[i][v] + factor * weights[v]
+                line += width
+            else:
+                for i in range(n_rows):
+                    line = strip + cells[i * row_step] * width
                     for v in range(n_vectors):
                         sums[i][v] = sums[i][v] + load_floats(line + v * FLOATS)
-                continue
-            for v in range(n_vectors):
-                weights[v] = load_floats(strip + j * width + v * FLOATS)
-            for i in range(n_rows):
-                factor = splat_float((<float*>lines.cells + at)[i * row_step])
-                for v in range(n_vectors):
-                    sums[i][v] = sums[i][v] + factor * weights[v]
+            cells += step
         for i in range(n_rows):
             scores = rough.scores + (panel * n_rows + i) * rough.pitch
             line = start if lines.is_first_tile else scores
@@ -109,7 +114,10 @@ cdef class TableScreen(Screen):
     cdef Py_ssize_t tile_columns
 
     cdef object fill(self, lines, start):
-        """Return each line's largest centred weight, or None if any is too large."""
+        """Return each line's largest weight, once centred and as it was.
+
+        Return None if any is too large.
+        """
         cdef Py_ssize_t code, width, pitch = rough_pitch(len(start))
         highest, lowest = lines.max(axis=1), lines.min(axis=1)
         largest = np.max([highest.max(), -lowest.min(), np.abs(start).max()])
@@ -127,7 +135,7 @@ cdef class TableScreen(Screen):
         self.start_array[:len(start)] = start
         self.table = <const float*>cnp.PyArray_DATA(self.table_array)
         self.start = <const float*>cnp.PyArray_DATA(self.start_array)
-        return (highest - lowest) / 2
+        return (highest - lowest) / 2, np.maximum(highest, -lowest)
 
     cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t n_rows) noexcept nogil:
         return round_up(n_rows, ROUGH_ROWS) * CELLS_PITCH * 4

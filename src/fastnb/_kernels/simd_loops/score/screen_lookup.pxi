@@ -84,10 +84,10 @@ cdef class LookupScreen(TableScreen):
 cdef LookupScreen lookup_screen(table, starts, Levels levels):
     """As ``linear_screen``. The term keeps the arrays of ``levels`` alive."""
     cdef LookupScreen screen = LookupScreen.__new__(LookupScreen)
-    widest = screen.fill(table, np.zeros(table.shape[1]))
-    if widest is None:
+    extents = screen.fill(table, np.zeros(table.shape[1]))
+    if extents is None:
         return None
-    per_line = slack_per_unit(widest, np.abs(table).max(axis=1))
+    per_line = slack_per_unit(extents[0], extents[1])
     cdef Py_ssize_t n_columns = len(starts) - 1
     # A cell picks one of its column's lines, or the blank one at the end.
     worst = np.maximum(

@@ -53,7 +53,8 @@ cdef class ProductScreen(TableScreen):
         double* slack,
         Ahead* plan,
     ) noexcept nogil:
-        cdef Py_ssize_t i, pair, j, count = window.n_columns, at = window.column
+        cdef Py_ssize_t i, at = window.column, count = window.n_columns
+        cdef Py_ssize_t last = count - 2 * LANES
         cdef const double* per_value = self.per_value + at
         cdef const double* per_square = self.per_square + at if squares else NULL
         cdef const double* centres = self.centres + at if squares else NULL
@@ -66,34 +67,50 @@ cdef class ProductScreen(TableScreen):
         for i in range(window.n_rows):
             values = tile.values + i * tile.stride
             sizes[0] = sizes[1] = splat(0)
-            for pair in range(ceil_divide(count, 2 * LANES)):
+            at = 0
+            while True:
                 fetch_a_little(&ahead)
-                # The last pair may overlap, which only counts a few columns twice.
-                at = min(pair * 2 * LANES, count - 2 * LANES)
                 for v in range(2):
-                    j = at + v * LANES
-                    z = load(values + j)
+                    z = load(&values[at] + v * LANES)
+                    size = load(&per_value[at] + v * LANES)
                     if squares:
-                        z = (z - load(centres + j)) * load(scales + j)
-                        store_narrowed(factors + count + j, z * z)
-                    store_narrowed(factors + j, z)
-                    size = load(per_value + j)
-                    if squares:
-                        size = size + magnitude(z) * load(per_square + j)
+                        z = z - load(&centres[at] + v * LANES)
+                        z = z * load(&scales[at] + v * LANES)
+                        store_narrowed(&factors[count + at] + v * LANES, z * z)
+                        size = size + magnitude(z) * load(&per_square[at] + v * LANES)
+                    store_narrowed(&factors[at] + v * LANES, z)
                     sizes[v] = sizes[v] + magnitude(z) * size
+                if at == last:
+                    break
+                # The last pair may overlap, which only counts a few columns twice.
+                at = min(at + 2 * LANES, last)
             slack[i] += sum_lanes(sizes[0] + sizes[1])
             factors += CELLS_PITCH
         plan[0] = ahead
 
 
+cdef double product_payback(Rows rows, Py_ssize_t n_classes, bint squares) noexcept:
+    """Return a term's ``screen_payback`` for dense rows."""
+    # Narrowing costs the same for any number of classes, so a few do not repay it.
+    cdef bint is_cheap = not (squares or rows.column_major) and rows.n_columns >= 24
+    if (
+        type(rows) is not Dense
+        or rows.n_columns < 2 * LANES
+        or rows.n_columns * n_classes > 1 << 24  # building takes a few such tables
+        or n_classes <= (LANES if is_cheap else 4 * LANES)
+    ):
+        return 0
+    return rows.n_rows / (1000 + 1e7 / (<double>rows.n_columns * n_classes))
+
+
 cdef ProductScreen linear_screen(weights):
     """Return the screen for a (columns, classes) table, if it can have one."""
     cdef ProductScreen screen = ProductScreen.__new__(ProductScreen)
-    widest = screen.fill(weights, np.zeros(weights.shape[1]))
-    if widest is None:
+    extents = screen.fill(weights, np.zeros(weights.shape[1]))
+    if extents is None:
         return None
-    per_value = slack_per_unit(widest, np.abs(weights).max(axis=1))
-    per_value *= screen.rounding(len(weights), 1)
+    cdef double rounding = screen.rounding(len(weights), 1)
+    per_value = rounding * slack_per_unit(extents[0], extents[1])
     screen.arrays, screen.per_value = (per_value,), doubles(per_value)
     return screen
 
@@ -122,15 +139,13 @@ cdef ProductScreen quadratic_screen(means, weights, constants):
         start -= start.max()
         # |weight| * (z - gap)**2 is at most 2 * (z**2 + |weight| * gap**2).
         size = (np.abs(constants) + 2 * np.abs(at_centre)).sum(axis=0).max()
-        widest = screen.fill(lines, start)
-    if widest is None or not np.abs(gaps).max() <= LARGEST_WEIGHT:
+        extents = screen.fill(lines, start)
+    if extents is None or not np.abs(gaps).max() <= LARGEST_WEIGHT:
         return None
-    per_value = rounding * slack_per_unit(widest[of_values], 0)
-    per_square = rounding * slack_per_unit(widest[of_squares], 2)
+    per_value = rounding * slack_per_unit(extents[0][of_values], 0)
+    per_square = rounding * slack_per_unit(extents[0][of_squares], 2)
     screen.arrays = centres, scales, per_value, per_square
     screen.centres, screen.scales = doubles(centres), doubles(scales)
     screen.per_value, screen.per_square = doubles(per_value), doubles(per_square)
     screen.fixed_slack = rounding * slack_per_unit(-start.min(), size)
     return screen
-
-

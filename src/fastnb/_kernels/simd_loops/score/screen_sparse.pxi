@@ -257,8 +257,10 @@ cdef SparseScreen sparse_screen(LinearTerm term, n_threads):
     screen.largest = np.maximum(highest.max(), -lowest.min())
     if not screen.largest <= LARGEST_WEIGHT:
         return None
-    # The least step keeps the slack of a value that would overflow above MOST_SLACK.
-    screen.step = max((highest - lowest).max() / 2 / MOST_STEPS, 1e-17)
+    # The least step exceeds the rounding of a column's middle, and keeps the slack of a
+    # value that would overflow above MOST_SLACK.
+    cdef double least = 1e-15 * screen.largest + 1e-17
+    screen.step = max(<double>(highest - lowest).max() / 2 / MOST_STEPS, least)
     screen.widest = screen.step * (MOST_STEPS + 2)
     screen.array = aligned_words(term.n_columns * screen.n_vectors * FLOATS, np.uint32)
     screen.words = <uint32_t*>cnp.PyArray_DATA(screen.array)

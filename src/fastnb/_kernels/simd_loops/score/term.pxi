@@ -62,13 +62,6 @@ cdef class Term:
         return self.add(rows, how, block, scratch)
 
 
-cdef inline double dense_payback(Rows rows, Py_ssize_t n_classes) noexcept:
-    """Return the ``screen_payback`` of a table with a line or two for each column."""
-    if type(rows) is not Dense or rows.n_columns < 2 * LANES or n_classes <= LANES:
-        return 0
-    return rows.n_rows / (1000 + 1e7 / (<double>rows.n_columns * n_classes))
-
-
 cdef inline Py_ssize_t tile_columns(Rows rows, Py_ssize_t stride) noexcept nogil:
     """Return how many columns of a block to read at once, so that tiles are even."""
     cdef Py_ssize_t most = TILE_CELLS // stride

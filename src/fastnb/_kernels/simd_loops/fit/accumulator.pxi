@@ -24,12 +24,6 @@ cdef struct Partial:
     double* totals  # each class's weight so far
 
 
-cdef inline void prefetch_cells(const double* cells, Entries entries) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(entries.count):
-        prefetch(cells + entries.columns[i])
-
-
 cdef class Accumulator(Job):
     cdef Rows rows
     cdef Reading how
@@ -85,9 +79,12 @@ cdef class Accumulator(Job):
         return self.rows.read_by_row(window, &self.how, &tile, scratch)
 
     cdef int add_entries(
-        self, Entries entries, double weight, double* cells
+        self, const Entries* entries, double weight, double* cells
     ) noexcept nogil:
-        """Add a sparse row to its class's cells."""
+        """Add a sparse row to its class's cells.
+
+        Copying ``entries`` would wait for every earlier write to reach the cache.
+        """
         return 0
 
     cdef void settle(self, double* cells, double total) noexcept nogil:
@@ -338,34 +335,28 @@ cdef class Accumulator(Job):
         self, Py_ssize_t row, Py_ssize_t stop, Partial partial, char* scratch
     ) noexcept nogil:
         cdef Span span
-        cdef Entries entries
-        cdef Py_ssize_t i
-        cdef const int32_t* later
-        cdef bint is_large = 8 * self.n_classes * self.class_cells > SLICE_BYTES
-        cdef double weight
         cdef int problems = 0
         while row < stop and not problems:
             problems = self.rows.read_span(row, stop, &self.how, &span, scratch)
-            if problems:
-                break
-            later = self.rows.columns_ahead(row) if span.n_rows > 1 else NULL
-            for i in range(span.n_rows):
-                entries, weight = row_of(&span, i), self.weight_of(row + i)
-                if later:  # misses among the cells stall the CPU's own prefetcher
-                    prefetch_range(later + 2 * SPAN_ENTRIES, entries.count * 4)
-                    prefetch_range(entries.values + SPAN_ENTRIES, entries.count * 8)
-                    later += entries.count
-                if is_large and i + 1 < span.n_rows:
-                    prefetch_cells(
-                        self.cells_of(partial, row + i + 1), row_of(&span, i + 1)
-                    )
-                if weight > 0:
-                    partial.totals[self.class_of(row + i)] += weight
-                    problems |= self.add_entries(
-                        entries, weight, self.cells_of(partial, row + i)
-                    )
-            problems = self.fatal(problems)
-            row += span.n_rows
+            if not problems:
+                problems = self.fatal(self.add_span(&span, row, partial))
+                row += span.n_rows
+        return problems
+
+    cdef int add_span(
+        self, const Span* span, Py_ssize_t row, Partial partial
+    ) noexcept nogil:
+        cdef Entries entries
+        cdef Py_ssize_t i
+        cdef double weight
+        cdef int problems = 0
+        for i in range(span.n_rows):
+            entries, weight = row_of(span, i), self.weight_of(row + i)
+            if weight > 0:
+                partial.totals[self.class_of(row + i)] += weight
+                problems |= self.add_entries(
+                    &entries, weight, self.cells_of(partial, row + i)
+                )
         return problems
 
     cdef void combine_classes(self, Py_ssize_t task) noexcept nogil:

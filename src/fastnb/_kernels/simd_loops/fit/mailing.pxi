@@ -101,6 +101,7 @@ cdef class Mailing(Job):
                         row - self.start, entries.columns[j], entries.values[j]
                     )
                     bag.count += 1
+                    prefetch(bag.letters + bag.count + 8)
                 row += 1
         return 0
 
@@ -108,6 +109,7 @@ cdef class Mailing(Job):
         cdef Py_ssize_t sender, i, row
         cdef Mailbag* bag
         cdef Letter* letter
+        cdef Entries entry = Entries(NULL, NULL, 1)
         cdef int problems = 0
         for sender in range(POST_OFFICES):
             bag = self.bags + sender * POST_OFFICES + receiver
@@ -117,8 +119,9 @@ cdef class Mailing(Job):
                 prefetch(self.owner.cells_of(self.partial, row) + letter.column)
                 letter = bag.letters + i
                 row = self.start + letter.row
+                entry.columns, entry.values = &letter.column, &letter.value
                 problems |= self.owner.add_entries(
-                    Entries(&letter.column, &letter.value, 1),
+                    &entry,
                     self.owner.weight_of(row),
                     self.owner.cells_of(self.partial, row),
                 )

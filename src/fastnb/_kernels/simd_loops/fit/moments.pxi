@@ -165,7 +165,7 @@ cdef class MomentAccumulator(Accumulator):
             store_moment(cells + j * LANES, self.plane, moment)
 
     cdef int add_entries(
-        self, Entries entries, double weight, double* cells
+        self, const Entries* entries, double weight, double* cells
     ) noexcept nogil:
         cdef double gathered[(N_PLANES + 1) * MOST_LANES]
         cdef double* values = gathered + N_PLANES * LANES

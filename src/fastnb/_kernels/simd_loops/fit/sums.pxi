@@ -32,12 +32,47 @@ cdef class SumAccumulator(Accumulator):
                 store(sums + j * LANES, load(sums + j * LANES) + weight * value)
         return self.problems_of(watch, window, scratch)
 
-    cdef int add_entries(
-        self, Entries entries, double weight, double* cells
+    cdef int add_span(
+        self, const Span* span, Py_ssize_t row, Partial partial
     ) noexcept nogil:
+        """Add sparse rows, fetching the next row's cells while adding each one."""
+        cdef const int32_t* later = self.rows.columns_ahead(row)
+        if not later or span.n_rows < 2:
+            return Accumulator.add_span(self, span, row, partial)
+        cdef const int32_t* columns = span.entries.columns
+        cdef const double* values = span.entries.values
+        cdef bint is_large = 8 * self.n_classes * self.class_cells > SLICE_BYTES
+        cdef Py_ssize_t i, j, step, end, start = 0
+        cdef double* cells
+        cdef double* next_cells
+        cdef double weight
+        for i in range(span.n_rows):
+            end, weight = span.ends[i], self.weight_of(row + i)
+            # Misses among the cells stall the CPU's own prefetching of the input.
+            prefetch_range(later + start + 2 * SPAN_ENTRIES, (end - start) * 4)
+            prefetch_range(values + start + 2 * SPAN_ENTRIES, (end - start) * 8)
+            cells = self.cells_of(partial, row + i)
+            partial.totals[self.class_of(row + i)] += weight
+            step = end - start
+            if is_large and end + step <= span.entries.count and i + 1 < span.n_rows:
+                next_cells = self.cells_of(partial, row + i + 1)
+                for j in range(start, end):
+                    prefetch(next_cells + columns[j + step])
+                    cells[columns[j]] += weight * values[j]
+            else:
+                for j in range(start, end):
+                    cells[columns[j]] += weight * values[j]
+            start = end
+        return 0
+
+    cdef int add_entries(
+        self, const Entries* entries, double weight, double* cells
+    ) noexcept nogil:
+        cdef const int32_t* columns = entries.columns
+        cdef const double* values = entries.values
         cdef Py_ssize_t i
         for i in range(entries.count):
-            cells[entries.columns[i]] += weight * entries.values[i]
+            cells[columns[i]] += weight * values[i]
         return 0
 
 

@@ -34,7 +34,7 @@ cdef class TallyAccumulator(Accumulator):
         return problems
 
     cdef int add_entries(
-        self, Entries entries, double weight, double* cells
+        self, const Entries* entries, double weight, double* cells
     ) noexcept nogil:
         cdef int32_t position
         cdef int problems = 0
@@ -96,7 +96,7 @@ cdef class MaximumAccumulator(Accumulator):
         return problems
 
     cdef int add_entries(
-        self, Entries entries, double weight, double* cells
+        self, const Entries* entries, double weight, double* cells
     ) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(entries.count):

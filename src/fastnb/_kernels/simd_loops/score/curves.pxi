@@ -6,7 +6,7 @@
 cdef enum:
     SUMMED_VECTORS = 4
     # Columns are scored this many at a time, so that their tables stay in the cache.
-    COLUMNS_AT_ONCE = 4
+    COLUMNS_AT_ONCE = 8
 
 
 cdef struct Place:

@@ -148,7 +148,7 @@ class Trials:
         fit = tuned(
             fit, model, own, rows if some is None else rows[some], model._settings()
         )
-        if (intercepts := getattr(fit, "intercepts", None)) is not None:
+        if (intercepts := fit.intercepts) is not None:
             fit = fit.changed(
                 intercepts=spread_rows(intercepts, present, len(self.classes))
             )

@@ -148,11 +148,13 @@ def test_many_documents_on_any_threads(name):
         assert_array_equal(ours.transform(texts).data, fitted.data)
 
 
-def test_words_sort_as_pythons_strings(rng):
-    letters = np.array(["a", "b", "\0", "é", "\ud800", "\uffff", "😀"], object)
+@pytest.mark.parametrize("n_words", [3000, 80_000])
+def test_words_sort_as_pythons_strings(n_words, rng):
+    letters = ["a", "b", "\0", "é", "\ud800", "\uffff", "😀"]
+    starts = ["", "", "a" * 6, "a" * 14, "b" * 40]
     words = [
-        "a" * rng.choice([0, 6, 14, 40]) + "".join(rng.choice(letters, n))
-        for n in rng.integers(0, 6, 5000)
+        starts[row[0] % 5] + "".join(letters[i % 7] for i in row[2 : 2 + row[1]])
+        for row in rng.integers(0, 12, (n_words, 14)).tolist()
     ]
     ours = CountVectorizer(analyzer=list).fit([words])
     assert ours.get_feature_names_out().tolist() == sorted(set(words))

@@ -13,7 +13,7 @@ from fastnb._warn import warn
 
 # scikit-learn's default, which the kernel follows without a regular expression.
 SKLEARN_PATTERN = r"(?u)\b\w\w+\b"
-_SAME_PATTERNS = SKLEARN_PATTERN, r"\b\w\w+\b", r"(?u)\w\w+", r"\w\w+", r"\w{2,}"
+NATIVE_PATTERNS = SKLEARN_PATTERN, r"\b\w\w+\b", r"(?u)\w\w+", r"\w\w+", r"\w{2,}"
 # What a model of release 0.1.0 reads: it did not record which it had learned from.
 EITHER = "either"
 
@@ -36,7 +36,7 @@ class Tokenization(NamedTuple):
 
     @property
     def needs_regex(self) -> bool:
-        native = self.token_pattern is None or self.token_pattern in _SAME_PATTERNS
+        native = self.token_pattern is None or self.token_pattern in NATIVE_PATTERNS
         return self.analyzer == "word" and not native
 
     def settled(self, documents: Documents) -> Tokenization:

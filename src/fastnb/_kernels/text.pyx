@@ -19,6 +19,7 @@ from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memchr, memcpy, memset
 
 from fastnb._kernels.dictionary cimport (
+    SHORT,
     Dictionary,
     HashTable,
     Key,

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._kernels.dictionary import Dictionary
-from fastnb._kernels.text import sort_words
 from fastnb._typing import Array
 
 
@@ -32,16 +30,8 @@ def most_frequent(ordered: Array, frequencies: Array, limit: int | None) -> Arra
     """
     if limit is None or len(ordered) <= limit:
         return ordered
-    return ordered[np.sort((-frequencies[ordered]).argsort()[:limit])]
-
-
-def keep_frequent(
-    vocabulary: Dictionary, ids: Array, frequencies: Array, limit: int | None
-) -> Array:
-    """As ``most_frequent``, for ids that are and stay in rising order."""
-    if limit is None or len(ids) <= limit:
-        return ids
-    return np.sort(most_frequent(sort_words(vocabulary, ids), frequencies, limit))
+    keys = frequencies.take(ordered)
+    return ordered[np.sort(np.negative(keys, out=keys).argsort()[:limit])]
 
 
 def columns_for(ids: Array, n_words: int) -> Array:

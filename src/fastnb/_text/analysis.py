@@ -6,8 +6,9 @@ The user's own steps run in Python. Whatever follows the last of them is native.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fastnb._base.parameters import InvalidParameterError, one_of
 from fastnb._base.protocol import Estimator
 from fastnb._inputs.documents import BATCH_CHARACTERS, as_column, is_column
 from fastnb._inputs.tokenization import (
+    NATIVE_PATTERNS,
     SKLEARN_PATTERN,
     Tokenization,
     preprocess,
@@ -26,6 +28,7 @@ from fastnb._kernels.text import (
     STRINGS,
     TOKENS,
     Documents,
+    Tokenizer,
     list_tokens,
     take_batch,
 )
@@ -41,13 +44,21 @@ _MISSING = (
 )
 
 
-class Reading(NamedTuple):
+@dataclass
+class Reading:
     """The step in Python for each document, and the native rules for what it gives."""
 
     step: Step
     how: Tokenization
     # Whether the step leaves a string as it is.
     optional: bool = False
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return tokenizer_for(self.how)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reading, (self.step, self.how, self.optional)
 
     def batches(self, X: Any, spell: Step) -> Iterator[Documents]:
         """Yield the documents. ``spell`` names the tokens that are not strings."""
@@ -82,10 +93,8 @@ class Reading(NamedTuple):
         """Return one document's tokens."""
         value = self.step(document)
         if self.how.reads != TOKENS:
-            return list_tokens(tokenizer_for(self.how), _strings((value,)))
-        if self._is_unjoined and not self.how.stop_words:
-            return value
-        return list_tokens(tokenizer_for(self.how), Documents((value,), True))
+            return list_tokens(self.tokenizer, _strings((value,)))
+        return list_tokens(self.tokenizer, Documents((value,), True))
 
 
 def _strings(column: Any) -> Documents:
@@ -102,10 +111,18 @@ def _in_place(column: Any) -> Documents | None:
         return None
 
 
-def _in_turn(steps: tuple[Step, ...], value: Any) -> Any:
-    for step in steps:
-        value = step(value)
-    return value
+def _both(first: Step, second: Step, value: Any) -> Any:
+    return second(first(value))
+
+
+def _cut(decode: Step, prepare: Step, cut: Step, document: Any) -> list[Any]:
+    tokens = cut(prepare(decode(document)))
+    return tokens if type(tokens) is list else list(tokens)
+
+
+@lru_cache(maxsize=16)
+def _only_strings(words: tuple[Any, ...]) -> tuple[str, ...]:
+    return tuple(word for word in words if isinstance(word, str))
 
 
 def _as_list(tokens: Any) -> list[Any]:
@@ -190,8 +207,10 @@ class Analyzing(Estimator):
         ['to', 'be', 'to be']
         """
         if callable(self.analyzer):
-            return partial(_in_turn, (self.decode, self.analyzer))
-        return self._steps().tokens
+            return partial(_both, self.decode, self.analyzer)
+        reading = self._steps()
+        is_complete = reading.how._replace(lowercase=True) == _AS_THEY_ARE
+        return reading.step if is_complete else reading.tokens
 
     def get_stop_words(self) -> frozenset[str] | None:
         """Return the words that are dropped, or None.
@@ -229,8 +248,9 @@ class Analyzing(Estimator):
 
     def _reading(self) -> Reading:
         if callable(self.analyzer) or self._overrides("build_analyzer"):
-            steps = self.build_analyzer(), _as_list
-            return Reading(partial(_in_turn, steps), _AS_THEY_ARE)
+            return Reading(
+                partial(_both, self.build_analyzer(), _as_list), _AS_THEY_ARE
+            )
         return self._steps()
 
     def _steps(self) -> Reading:
@@ -246,26 +266,24 @@ class Analyzing(Estimator):
             overridden = self._overrides("get_stop_words")
             listed = self.get_stop_words() if overridden else self._stop_words()
             listed = () if listed is None else tuple(listed)
-            words = tuple(filter(str.__instancecheck__, listed))
+            words = _only_strings(listed)
             how = how._replace(stop_words=words)
             if (
                 self.tokenizer is not None
                 or self._overrides("build_tokenizer")
-                or not isinstance(self.token_pattern, str)
-                or how._replace(token_pattern=self.token_pattern).needs_regex
+                or self.token_pattern not in NATIVE_PATTERNS
             ):
-                last: Step = _as_list
+                steps = self.decode, self.build_preprocessor(), self.build_tokenizer()
+                step = partial(_cut, *steps)
                 if len(words) < len(listed):
-                    last = partial(_without, frozenset(listed))
-                cut = self.build_preprocessor(), self.build_tokenizer(), last
-                step = partial(_in_turn, (self.decode, *cut))
+                    step = partial(_both, step, partial(_without, frozenset(listed)))
                 return Reading(step, how._replace(reads=TOKENS))
         if (
             self.preprocessor is not None
             or self._overrides("build_preprocessor")
             or callable(self.strip_accents)
         ):
-            step = partial(_in_turn, (self.decode, self.build_preprocessor()))
+            step = partial(_both, self.decode, self.build_preprocessor())
             return Reading(step, how)
         how = how._replace(
             lowercase=bool(self.lowercase), strip_accents=self._accents()

@@ -88,7 +88,7 @@ class TextFolds(FoldData):
 
         def merged(counted: _CorpusCounts) -> Training:
             holding, n_documents = counted.document_counts, counted.n_documents
-            ids = choose_words(settings, words, holding, holding, n_documents)
+            ids = choose_words(settings, words, holding, holding, n_documents, 1)
             views = _views(corpus, ids, settings.weighting(holding[ids], n_documents))
             counts = counted.counts.of_columns(ids)
             return self._training(counts, holding[ids], n_documents, settings, views)
@@ -96,7 +96,9 @@ class TextFolds(FoldData):
         def weighed(split: Split) -> Training:
             rows = self._with_weight(split.training_rows(corpus.n_rows))
             holding, occurrences = by_word(rows, 0.0), by_word(rows, np.nan)
-            ids = choose_words(settings, words, holding, occurrences, len(rows))
+            ids = choose_words(
+                settings, words, holding, occurrences, len(rows), self.n_threads
+            )
             views = _views(corpus, ids, settings.weighting(holding[ids], len(rows)))
             counts = Counts.of(
                 views(rows), self.grouping(rows), threshold_for(settings)

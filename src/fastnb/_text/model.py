@@ -343,7 +343,7 @@ class TextNB(Model):
 def _sort_words(fit: Fit) -> tuple[list[str], Array]:
     """Return the tokens that count, in sorted order, and their ids."""
     vocabulary = fit.statistics.vocabulary
-    ids = sort_words(vocabulary, common_words(fit.statistics, *fit.settings.limits))
+    ids = sort_words(vocabulary, common_words(fit.statistics, *fit.settings.limits), 1)
     return list(map(vocabulary.keys().__getitem__, ids.tolist())), ids
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from fastnb._base.attributes import read_only
 from fastnb._base.parameters import InvalidParameterError, one_of, read_flag
 from fastnb._base.stored import Stored
-from fastnb._inputs.tokenization import SKLEARN_PATTERN, tokenizer_for
+from fastnb._inputs.tokenization import SKLEARN_PATTERN
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.jobs import count_threads
 from fastnb._kernels.text import (
@@ -183,7 +183,7 @@ class CountVectorizer(Analyzing, Stored[Lexicon]):
         array([[2, 0]])
         """
         lexicon, reading = self._lexicon(), self._reading()
-        tokenizer, terms = tokenizer_for(reading.how), lexicon.terms
+        tokenizer, terms = reading.tokenizer, lexicon.terms
         rows = (
             TokenRows(tokenizer, documents, terms, lexicon.columns, len(terms))
             for documents in reading.batches(raw_documents, lexicon.spell)
@@ -304,45 +304,63 @@ class CountVectorizer(Analyzing, Stored[Lexicon]):
     def _learn(self, X: Any, keep: bool) -> tuple[Lexicon, list[WordRows]]:
         """Return the lexicon and, to ``keep`` them, the documents' rows."""
         self._check_parameters()
-        min_df, max_df = (read_document_count(self, n) for n in ("min_df", "max_df"))
+        limits = [read_document_count(self, name) for name in ("min_df", "max_df")]
         max_features, reading = read_max_features(self, "max_features"), self._reading()
         self._warn_of_stop_words()
         given = None if self.vocabulary is None else self._given()
         words = given.terms.copy() if given else Dictionary()
         aliases = Aliases(given.aliases if given else {})
-        tokenizer, found = tokenizer_for(reading.how), TokenIds(keep)
+        tokenizer, found = reading.tokenizer, TokenIds(keep)
         for documents in reading.batches(X, aliases.__getitem__):
             codes = np.zeros(documents.n_rows, np.int32)
             found.add(Counter(tokenizer, documents, words, codes, None, self.n_threads))
-        holding, occurrences = found.frequencies()
         if given:
             lexicon, ordered = given, given.columns.argsort()
-            holding = np.pad(holding, (0, len(words) - len(holding)))
+            holding = found.frequencies()[0]
+            holding = np.pad(holding, (0, len(words) - len(holding)))[ordered]
         else:
-            if not len(words):
-                raise ValueError(
-                    "The documents give an empty vocabulary. Words need two "
-                    "characters, and must not be stop words."
-                )
-            check_document_range(min_df, max_df, found.n_rows)
-            ids = words_within(holding, *document_range(min_df, max_df, found.n_rows))
-            # Summed as scikit-learn's matrix would be, for the sake of ties.
-            summed = np.zeros(0, self.dtype).sum().dtype
-            frequencies = (holding if self.binary else occurrences).astype(
-                summed if summed.kind == "f" else np.int64, copy=False
-            )
-            ordered = most_frequent(
-                _sorted(words, ids, aliases), frequencies, max_features
-            )
+            ordered, holding = self._choose(words, aliases, found, limits, max_features)
             lexicon = _lexicon_of(words, ordered, aliases)
-        lexicon = self._weighed(
-            self._completed(lexicon), holding[ordered], found.n_rows
-        )
+        lexicon = self._weighed(self._completed(lexicon), holding, found.n_rows)
         if not keep or not found.n_rows:
             return lexicon, []
         return lexicon, [
             KeptRows(found, columns_for(ordered, len(words)), len(ordered))
         ]
+
+    def _choose(
+        self,
+        words: Dictionary,
+        aliases: Aliases,
+        found: TokenIds,
+        limits: list[float],
+        max_features: int | None,
+    ) -> tuple[Array, Array]:
+        """Return the id of each column's word, and how many documents hold it."""
+        if not len(words):
+            raise ValueError(
+                "The documents give an empty vocabulary. Words need two characters, "
+                "and must not be stop words."
+            )
+        (min_df, max_df), (holding, occurrences) = limits, found.frequencies()
+        check_document_range(min_df, max_df, found.n_rows)
+        ids = words_within(holding, *document_range(min_df, max_df, found.n_rows))
+        if not len(ids):
+            raise ValueError(
+                "After pruning, no terms remain. Lower min_df, or raise max_df."
+            )
+        if aliases:
+            terms = spelled_out(words, aliases)
+            ids = np.array(sorted(ids.tolist(), key=terms.__getitem__))
+        else:
+            ids = sort_words(words, ids, self.n_threads)
+        # Summed as scikit-learn's matrix would be, for the sake of ties.
+        summed = np.dtype(self.dtype if np.dtype(self.dtype).kind == "f" else np.int64)
+        occurrences = (holding if self.binary else occurrences).astype(
+            summed, copy=False
+        )
+        ids = most_frequent(ids, occurrences, max_features)
+        return ids, holding[ids]
 
     def _given(self) -> Lexicon:
         lexicon = Lexicon.given(self.vocabulary)
@@ -405,16 +423,6 @@ class CountVectorizer(Analyzing, Stored[Lexicon]):
             target_tags=TargetTags(required=False),
             input_tags=InputTags(string=True, two_d_array=False),
         )
-
-
-def _sorted(words: Dictionary, ids: Array, aliases: Aliases) -> Array:
-    if not len(ids):
-        raise ValueError(
-            "After pruning, no terms remain. Lower min_df, or raise max_df."
-        )
-    if not aliases:
-        return sort_words(words, ids)
-    return np.array(sorted(ids.tolist(), key=spelled_out(words, aliases).__getitem__))
 
 
 def _lexicon_of(words: Dictionary, ordered: Array, aliases: Aliases) -> Lexicon:

@@ -8,13 +8,20 @@ import numpy as np
 
 from fastnb._inputs.tokenization import Tokenization, tokenizer_for
 from fastnb._kernels.dictionary import Dictionary
-from fastnb._kernels.text import Counter, Documents, KeptRows, TokenIds, take_words
+from fastnb._kernels.text import (
+    Counter,
+    Documents,
+    KeptRows,
+    TokenIds,
+    sort_words,
+    take_words,
+)
 from fastnb._statistics.counts import Counts, CountTable
 from fastnb._statistics.protocol import Grouping
 from fastnb._statistics.vocabulary import (
     columns_for,
     document_range,
-    keep_frequent,
+    most_frequent,
     words_within,
 )
 from fastnb._statistics.words import WordCounts
@@ -28,14 +35,20 @@ def choose_words(
     holding: Array,
     occurrences: Array,
     n_documents: int,
+    n_threads: int | None,
 ) -> Array:
     """Return the ids of the words that pass the limits, in rising order."""
     limits = document_range(settings.min_df, settings.max_df, n_documents)
+    ids, most = words_within(holding, *limits), settings.max_features
+    if most is None or len(ids) <= most:
+        return ids
+    ids = sort_words(words, ids, n_threads)
     # The dtype of the vectoriser that has these options, for the sake of ties.
     dtype = np.float64 if settings.tfidf or settings.sublinear_tf else np.int64
-    frequencies = (holding if settings.binary else occurrences).astype(dtype)
-    ids = words_within(holding, *limits)
-    return keep_frequent(words, ids, frequencies, settings.max_features)
+    frequencies = (holding if settings.binary else occurrences).astype(
+        dtype, copy=False
+    )
+    return np.sort(most_frequent(ids, frequencies, most))
 
 
 def weighed_counts(
@@ -49,7 +62,9 @@ def weighed_counts(
     n_documents = len(codes) if weights is None else int(np.count_nonzero(weights))
     columns = None
     if settings.prunes:
-        ids = choose_words(settings, words, holding, occurrences, n_documents)
+        ids = choose_words(
+            settings, words, holding, occurrences, n_documents, n_threads
+        )
         if len(ids) < len(words):
             columns = columns_for(ids, len(words))
             words, holding = take_words(words, ids), holding[ids]

@@ -75,7 +75,7 @@ cdef class MatrixWriter(Job):
         if overwrites:  # safe, since no document has more entries than tokens
             self.indices = (<KeptRows>rows).ids
         cdef double per_row = 1.5 * (rows.n_values + 1) / max(n_rows, 1)
-        self.rows, self.first = rows, 0
+        self.rows, self.first, rows.in_order = rows, 0, True
         self.step = 1 + <Py_ssize_t>(BLOCK_NANOSECONDS / per_row)
         try:
             while self.first < n_rows:

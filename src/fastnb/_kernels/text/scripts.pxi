@@ -35,7 +35,7 @@ cdef bint is_mark(str character, unicodedata) except -1:
 
 cdef uint64_t script_flags(str character, unicodedata) except? 0:
     cdef uint64_t flags = unicodedata.combining(character) << COMBINING_SHIFT
-    if character < "\u0300":  # any may take an accent, and none needs the tables
+    if character < "\u0300":  # any may take an accent
         return flags | COMPOSES
     if is_mark(character, unicodedata):
         flags |= MARK
@@ -44,12 +44,16 @@ cdef uint64_t script_flags(str character, unicodedata) except? 0:
             flags |= UNSPACED
     if not unicodedata.is_normalized("NFC", character):
         flags |= REPLACED
+    if flags >> COMBINING_SHIFT:
+        return flags | ATTACHES
+    # The tables take milliseconds to make. Only these scripts have many marks that
+    # compose with nothing, or characters that attach although their class is 0.
+    if not (0x590 <= ord(character) < 0x1E00 or 0x10000 <= ord(character) < 0x1F000):
+        return flags | COMPOSES
     firsts, seconds = composing(unicodedata)
     if character in firsts or not unicodedata.is_normalized("NFD", character):
         flags |= COMPOSES
-    if character in seconds or flags >> COMBINING_SHIFT:
-        flags |= ATTACHES
-    return flags
+    return flags | (ATTACHES if character in seconds else 0)
 
 
 cdef bint may_need_nfc(const uint64_t* mappings, const Text* text) noexcept nogil:

@@ -1,9 +1,8 @@
 # From a document's columns to its row of a matrix: sorted, counted and weighed.
 
 cdef enum:
-    # Up to this many tokens, comparing every pair beats a bitmap. LANES divides it.
-    FEW_TOKENS = 96
-    LANES = 16
+    # Up to this many tokens, comparing every pair beats a bitmap.
+    FEW_TOKENS = 128
     SMALL_COUNTS = 64
 
 # 1 + log(count), for the counts that are common.
@@ -12,23 +11,29 @@ DAMPED[:] = [1 + log(max(count, 1)) for count in range(SMALL_COUNTS)]
 
 
 cdef Py_ssize_t sort_few(int32_t* ids, Py_ssize_t count, double* values) noexcept nogil:
-    """Rank sort, which has no branch to mispredict. Equal ids share a rank."""
-    cdef int32_t keys[FEW_TOKENS]
-    cdef int32_t by_rank[FEW_TOKENS]
-    cdef int32_t repeats[FEW_TOKENS]
-    cdef int32_t ranks[FEW_TOKENS]
-    cdef Py_ssize_t block, at, lane, kept = 0
-    for block in range((count + LANES - 1) // LANES):
-        for lane in range(block * LANES, block * LANES + LANES):
-            keys[lane] = ranks[lane] = repeats[lane] = 0
-    memcpy(keys, ids, 4 * count)
-    for block in range((count + LANES - 1) // LANES):
-        for at in range(count):
-            for lane in range(LANES):
-                ranks[block * LANES + lane] += keys[block * LANES + lane] > keys[at]
-    for at in range(count):
-        by_rank[ranks[at]] = keys[at]
-        repeats[ranks[at]] += 1
+    """Rank sort, which has no branch to mispredict. Equal ids share a rank.
+
+    It ranks four ids in each pass, a loop that compilers vectorise, and so pads them.
+    """
+    cdef int32_t by_rank[FEW_TOKENS + 1]
+    cdef int32_t repeats[FEW_TOKENS + 1]
+    cdef int32_t ranks[4]
+    cdef const int32_t* four
+    cdef Py_ssize_t block, at, kept = 0, n_blocks = (count + 3) // 4
+    for at in range(4):
+        ids[count + at] = INT32_MAX
+    memset(repeats, 0, 4 * (count + 1))
+    for block in range(n_blocks):
+        four = ids + 4 * block
+        ranks[0] = ranks[1] = ranks[2] = ranks[3] = 0
+        for at in range(4 * n_blocks):
+            ranks[0] += ids[at] < four[0]
+            ranks[1] += ids[at] < four[1]
+            ranks[2] += ids[at] < four[2]
+            ranks[3] += ids[at] < four[3]
+        for at in range(4):
+            by_rank[ranks[at]] = four[at]
+            repeats[ranks[at]] += 1
     at = 0
     while at < count:
         ids[kept], values[kept] = by_rank[at], repeats[at]
@@ -75,7 +80,7 @@ cdef Py_ssize_t sort_many(
 cdef inline Py_ssize_t tally_in_order(
     int32_t* ids, Py_ssize_t count, Py_ssize_t n_columns, Workspace* work
 ) noexcept nogil:
-    """As ``tally``, and the ids are sorted."""
+    """As ``tally``, and the ids are sorted. Four more must fit after them."""
     if make_room(&work.values, 8 * (min(count, n_columns) + 1)):
         return -1
     if count <= FEW_TOKENS:

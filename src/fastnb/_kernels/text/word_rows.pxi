@@ -11,6 +11,7 @@ cdef class WordRows(Rows):
     cdef cnp.ndarray column_array
     cdef const int32_t* columns
     cdef Weighting weighting
+    cdef bint in_order
 
     cdef set_columns(self, columns, Py_ssize_t n_words, Py_ssize_t n_columns):
         if n_words != (n_columns if columns is None else len(columns)):
@@ -22,7 +23,7 @@ cdef class WordRows(Rows):
         self.n_columns, self.sparse, self.dtype = max(n_columns, 0), True, FLOAT64
 
     def weighed(self, Weighting weighting not None):
-        """Give each row's columns once, in order, and weighed. Returns this view."""
+        """Give each row's columns once, and weighed. Returns this view."""
         weighting.check(self.n_columns)
         self.weighting = weighting
         return self
@@ -39,6 +40,8 @@ cdef class WordRows(Rows):
             return NO_MEMORY
         work.ids.count = 0
         cdef int problems = self.read_ids(row, work)
+        if not problems and self.in_order:
+            problems = make_room(&work.ids.buffer, 4 * (work.ids.count + 4))
         if problems:
             return problems
         cdef int32_t* ids = <int32_t*>work.ids.buffer.data
@@ -46,9 +49,9 @@ cdef class WordRows(Rows):
         if self.columns != NULL:
             count = to_columns(ids, count, self.columns, self.n_columns)
         cdef bint tallied = True
-        if self.weighting is not None:
+        if self.in_order:
             count = tally_in_order(ids, count, self.n_columns, work)
-        elif how.unique or count > self.n_columns:
+        elif self.weighting is not None or how.unique or count > self.n_columns:
             count = tally(ids, count, self.n_columns, work)
         else:
             tallied = False
@@ -176,14 +179,14 @@ cdef class TokenIds:
 
     def frequencies(self):
         """Return how many documents hold each word, and how often it occurs."""
-        cdef cnp.ndarray result = np.empty((2, self.n_words), np.int64)
-        cdef int64_t* out = <int64_t*>cnp.PyArray_DATA(result)
+        cdef cnp.ndarray holding = np.empty(self.n_words, np.int32)
+        cdef cnp.ndarray occurrences = np.empty(self.n_words, np.int64)
         cdef const Frequency* by_word = <Frequency*>self.by_word.data
         cdef Py_ssize_t at
         for at in range(self.n_words):
-            out[at] = by_word[at].documents
-            out[self.n_words + at] = by_word[at].occurrences
-        return result[0], result[1]
+            (<int32_t*>cnp.PyArray_DATA(holding))[at] = by_word[at].documents
+            (<int64_t*>cnp.PyArray_DATA(occurrences))[at] = by_word[at].occurrences
+        return holding, occurrences
 
 
 @cython.final

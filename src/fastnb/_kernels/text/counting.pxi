@@ -63,7 +63,7 @@ cdef class Counter(Job):
     cdef const double* weights
     cdef object n_threads
     cdef Piece* pieces
-    cdef Py_ssize_t n_pieces, n_made, capacity, first_piece, wave
+    cdef Py_ssize_t n_pieces, n_made, capacity, first_piece, wave, longest_wave
     cdef readonly Py_ssize_t row, n_tokens
     # While adding: the statistics, and how many tasks share the classes.
     cdef bint adding, alone, binary
@@ -93,7 +93,7 @@ cdef class Counter(Job):
                 weights, cnp.NPY_FLOAT64, documents.n_rows
             )
             self.weights = <const double*>cnp.PyArray_DATA(self.weight_array)
-        self.wave = 1
+        self.wave, self.longest_wave = 1, LONGEST_WAVE
 
     def __dealloc__(self):
         cdef Py_ssize_t at
@@ -136,7 +136,7 @@ cdef class Counter(Job):
                 self.n_tokens += self.pieces[at].ids.count
             # Waves start short, so that threads do not each add the common words. They
             # grow fast, since each ends by waiting for its slowest thread.
-            self.wave = min(8 * self.wave, <Py_ssize_t>LONGEST_WAVE)
+            self.wave = min(8 * self.wave, self.longest_wave)
 
     cdef double cut_wave(self) except -1:
         """Make the next pieces; return their cost."""

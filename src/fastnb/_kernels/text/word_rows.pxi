@@ -138,6 +138,10 @@ cdef class TokenIds:
         if counter.row or self.n_rows + counter.documents.n_rows > INT32_MAX:
             raise ValueError(f"The limit is {INT32_MAX} documents, each read once.")
         cdef Py_ssize_t piece, known, needed
+        # The pieces are copied, so long waves would only hold their ids twice.
+        counter.longest_wave = min(
+            16 * count_threads(counter.n_threads), counter.longest_wave
+        )
         while not counter.done:
             counter.read(1 << 18, 0)
             known = self.n_words * sizeof(Frequency)

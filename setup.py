@@ -38,6 +38,9 @@ UNIX_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
 # about Cython's unused helpers.
 CLANG_CL_FLAGS = ["-fwrapv", "-ffp-contract=on", "-Wno-unused"]
 
+# Before glibc 2.34, pthread_atfork and dlopen are not in libc.
+LIBRARIES = ["-pthread", "-ldl"] if SYSTEM.startswith("linux") else []
+
 # For `make sanitize`. Python's own flags define signed overflow, and turn asserts off.
 SANITIZE = os.environ.get("FASTNB_SANITIZE") == "1"
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow"] if SANITIZE else []
@@ -68,7 +71,7 @@ class BuildKernels(build_ext):
         for extension in self.extensions:
             module = extension.name.rpartition(".")[2]
             extension.extra_compile_args = compile_flags(kind, module)
-            extension.extra_link_args = [*SANITIZERS]
+            extension.extra_link_args = [*SANITIZERS, *LIBRARIES]
             if module == "jobs":  # the only module that uses OpenMP
                 for_compiler, for_linker = self.openmp_flags(kind)
                 extension.extra_compile_args += for_compiler
@@ -117,7 +120,7 @@ class BuildKernels(build_ext):
             except (CompileError, LinkError):
                 self.warn("OpenMP is missing: fastnb will run its own threads")
                 return [], []
-        return ["-fopenmp"], ["-fopenmp", *(["-ldl"] if "linux" in SYSTEM else [])]
+        return ["-fopenmp"], ["-fopenmp"]
 
 
 extensions = [

@@ -225,6 +225,36 @@ def test_a_text_column_may_be_listed(densely):
     same_scores(through_file(fitted()), densely(fitted), asked)
 
 
+@pytest.mark.parametrize("options", [{}, {"alpha": 0}, {"learn_weights": True}])
+def test_categories_answer_as_dense_ones(options, densely, rng):
+    y = np.arange(12_000) % N_CLASSES
+    shops = (y + N_CLASSES * rng.integers(0, 40, len(y))).astype(str).astype(object)
+    shops[(y == 4) | (rng.random(len(y)) < 0.05)] = None  # one class has none at all
+    frame = {"colour": np.array(list("rgb"))[y % 3], "shop": "s" + shops.astype(str)}
+    frame["shop"] = np.where(shops == None, None, frame["shop"])  # noqa: E711
+    weights = rng.random(len(y)) * (rng.random(len(y)) > 0.02)
+
+    def rows(at):
+        return {name: column[at] for name, column in frame.items()}
+
+    def fitted():
+        model = fastnb.NaiveBayes(**options)
+        if "learn_weights" in options:
+            return model.fit(frame, y, weights)
+        for at in slice(3), slice(3, -1), slice(-1, None):
+            model.partial_fit(rows(at), y[at], None, weights[at])
+        return model
+
+    model, dense, asked = fitted(), densely(fitted), rows(slice(301))
+    assert model._fit.statistics.details[1].table.is_listed
+    asked["shop"] = np.append(asked["shop"][:-1], "unseen")
+    assert_allclose(model.predict_proba(asked), dense.predict_proba(asked), atol=1e-7)
+    same_bits(model, through_file(model), asked)
+    assert_allclose(model.feature_importances_, dense.feature_importances_, atol=1e-7)
+    ours, theirs = (m.explain(asked, against=4).table for m in (model, dense))
+    assert_allclose(*(np.sort(t["contribution"]) for t in (ours, theirs)), atol=1e-6)
+
+
 def huge(kind, **options):
     """Return a model whose counts would take 32 GB as an array, and its rows."""
     n = 20_000

@@ -18,6 +18,8 @@ from fastnb._distributions.evidence import (
     surprise,
     unseen,
 )
+from fastnb._distributions.listed import check_expansion
+from fastnb._distributions.listed_levels import LevelLogs, SmoothedLevels
 from fastnb._distributions.numeric import as_time
 from fastnb._inputs.categories import categories_of
 from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS
@@ -36,7 +38,14 @@ class Categorical(Distribution):
     details_type: ClassVar[type] = CategoryCounts
 
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
-        return [simd.LookupTerm(self.weighed_table(), self.n_levels())]
+        tables, alpha = [own.table for own in self.details], self.options.alpha
+        listed = [j for j, table in enumerate(tables) if table.is_listed and alpha > 0]
+        term = simd.LookupTerm(self.weighed_table(listed), self.n_levels(listed))
+        if not listed:
+            return [term]
+        weights = np.ones(len(tables)) if self.weights is None else self.weights
+        terms = [SmoothedLevels(tables[j], alpha).term(weights[j]) for j in listed]
+        return [simd.ListedLevelsTerm(term, listed, terms)]
 
     def evidence(self) -> Evidence:
         # An update changes a dictionary in place, so what is kept for later is a copy.
@@ -44,7 +53,7 @@ class Categorical(Distribution):
         totals = [own.table.by_column() for own in self.details]
         labels = partial(_labels, dictionaries, totals, self.holds)
         evidence = CategoryEvidence(
-            self.names, self.log_table(), self.n_levels(), labels
+            self.names, self._inspected_logs(), self.n_levels(), labels
         )
         evidence.trust = np.array([repeatability(own.table) for own in self.details])
         for j, own in enumerate(self.details):
@@ -57,20 +66,31 @@ class Categorical(Distribution):
     def counted(self) -> Array:
         return np.array([own.table.by_class().sum() for own in self.details])
 
-    def n_levels(self) -> Array:
-        return np.array([own.table.n_columns for own in self.details])
+    def n_levels(self, left_out: Sequence[int] = ()) -> Array:
+        n_levels = np.array([own.table.n_columns for own in self.details])
+        if left_out:
+            n_levels[left_out] = 0
+        return n_levels
 
-    def weighed_table(self) -> Array:
+    def weighed_table(self, left_out: Sequence[int] = ()) -> Array:
         if self.weights is None:
-            return self.log_table()
-        weights = np.append(self.weights.repeat(self.n_levels()), 1)
-        return weighed(self.log_table(), weights)
+            return self.log_table(left_out)
+        weights = np.append(self.weights.repeat(self.n_levels(left_out)), 1)
+        return weighed(self.log_table(left_out), weights)
+
+    def _inspected_logs(self) -> Any:
+        tables = [own.table for own in self.details]
+        if any(table.is_listed for table in tables):
+            return LevelLogs(tables, self.options.alpha)
+        return self.log_table()
 
     @np.errstate(divide="ignore")
-    def log_table(self) -> Array:
+    def log_table(self, left_out: Sequence[int] = ()) -> Array:
         """Return a row for each level of each column, and then a row of zeros."""
-        alpha = self.options.alpha
-        parts = [_smoothed(own.table.dense().T, alpha) for own in self.details]
+        tables = [own.table for j, own in enumerate(self.details) if j not in left_out]
+        n_listed = sum(table.n_columns for table in tables if table.is_listed)
+        check_expansion(len(self.statistics.class_count), n_listed, "alpha=0")
+        parts = [_smoothed(table.dense().T, self.options.alpha) for table in tables]
         table = np.concatenate([*parts, np.ones((1, len(self.statistics.class_count)))])
         return np.log(table, out=table)
 
@@ -119,14 +139,17 @@ def repeatability(table: CountTable) -> float:
     categories (Bergsma, 2013). A column of ids has just that, and so gets 0.
     A few common categories are left alone: chance gives them no more than a Gaussian.
     """
-    counts, by_class, by_level = table.dense(), table.by_class(), table.by_column()
+    counts, classes, levels = table.entries()
+    by_class, by_level = table.by_class(), table.by_column()
     n_levels = np.count_nonzero(by_level)
     # Weights may be shares, but there was a row for each cell that is not empty.
     n_rows = max(by_class.sum(), np.count_nonzero(counts))
     if n_levels <= _FEW_LEVELS and n_rows >= _COMMON * n_levels:
         return 1.0
     freedom = (np.count_nonzero(by_class) - 1) * (n_levels - 1)
-    phi_squared = np.nansum(counts / by_class[:, None] * (counts / by_level)) - 1
+    phi_squared = (
+        np.nansum(counts / by_class[classes] * (counts / by_level[levels])) - 1
+    )
     share = 1 - freedom / (n_rows - 1) / phi_squared
     return float(share) if phi_squared > 0 and share > 1e-9 else 0.0
 

@@ -128,6 +128,11 @@ class ListedTerm(Term):
         counting: bool = ...,
     ) -> None: ...
 
+class ListedLevelsTerm(Term):
+    def __init__(
+        self, rest: Term, columns: Sequence[int], terms: Sequence[Term]
+    ) -> None: ...
+
 class LookupTerm(Term):
     def __init__(
         self,

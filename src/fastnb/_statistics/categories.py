@@ -22,12 +22,14 @@ class CategoryCounts:
     order: list[Any] | None = None
 
     def spread(self, classes: Array, n_classes: int) -> Self:
-        table = self.table.spread(classes, n_classes)
+        table = self.table.ready_for(n_classes, self.table.n_columns)
+        table = table.spread(classes, n_classes)
         return type(self)(self.dictionary.copy(), table, self.order)
 
     def added(self, other: Self, at: Positions, edits: Edits) -> Self:
         dictionary, codes, size = edits.extend(self.dictionary, other.dictionary)
         at = Positions(at.classes, codes)
-        table = self.table.added(other.table, at, edits, size)
+        table = self.table.ready_for(self.table.n_classes, size, other.table)
+        table = table.added(other.table, at, edits, size)
         order = max(self.order or [], other.order or [], key=len)
         return type(self)(dictionary, table, order or None)

@@ -11,7 +11,7 @@ from fastnb._kernels import simd
 from fastnb._kernels.edits import Edits
 from fastnb._kernels.problems import BadValuesError
 from fastnb._kernels.rows import Problem, Rows
-from fastnb._statistics.counts import CountTable
+from fastnb._statistics.counts import CountTable, ListTable, sums_to_lists
 from fastnb._statistics.protocol import (
     COPYING,
     Grouping,
@@ -147,6 +147,23 @@ class Tallies:
     def tables(self) -> list[CountTable]:
         """Return a table of its own for each column."""
         return [CountTable(own.copy()) for own in self.by_column(self.table.dense())]
+
+
+def tally_columns(
+    columns: list[Array], grouping: Grouping, n_levels: list[int]
+) -> tuple[Array, list[CountTable]]:
+    """Return each class's weight, and a table for each column of codes."""
+    n_classes, n_rows = grouping.n_classes, len(grouping.codes)
+    listed = [sums_to_lists(n_classes, n, n_rows) for n in n_levels]
+    tallies = Tallies.of(simd.Dense(columns), grouping, np.where(listed, 0, n_levels))
+    tables = tallies.tables()
+    for j in np.flatnonzero(listed).tolist():
+        known = (columns[j] >= 0) & (columns[j] < n_levels[j])
+        codes, ends = columns[j][known], np.append(0, known.cumsum())
+        ones = np.broadcast_to(1.0, len(codes))
+        rows = simd.Sparse(ones, codes, ends, n_rows, n_levels[j])
+        tables[j] = ListTable(simd.sum_lists(rows, *grouping)[1]).settled()
+    return tallies.class_count, tables
 
 
 def checked_levels(n_levels: Array, n_classes: int) -> Array:

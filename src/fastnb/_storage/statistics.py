@@ -182,7 +182,7 @@ def _check_categories(own: CategoryCounts) -> None:
 LEVELS = Record(
     CategoryCounts,
     categories=Strings("categories"),
-    cells=Cells("classes", "categories"),
+    cells=CellsOrLists("classes", "categories"),
     order=Optional(ListOf("ordered", NAME)),
     renamed={"categories": "dictionary", "cells": "table"},
     check=_check_categories,

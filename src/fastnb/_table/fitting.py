@@ -26,7 +26,7 @@ from fastnb._statistics.categories import CategoryCounts
 from fastnb._statistics.moments import Moments
 from fastnb._statistics.protocol import EVERYWHERE, Grouping
 from fastnb._statistics.table import TableStatistics, check_size, wrong_type
-from fastnb._statistics.tallies import Tallies
+from fastnb._statistics.tallies import tally_columns
 from fastnb._statistics.words import WordCounts
 from fastnb._table.reading import check_domain, documents_in, locate_problem, reads
 from fastnb._table.review import odd_value
@@ -182,12 +182,12 @@ class Fitting:
         self, categories: dict[int, tuple[Dictionary, Array, Any]], details: list[Any]
     ) -> Array:
         """Put each column's counts in ``details``; return the weight of each class."""
-        rows = simd.Dense([codes for _, codes, _ in categories.values()])
-        n_levels = np.array([len(found) for found, *_ in categories.values()])
-        tallies = Tallies.of(rows, self.grouping, n_levels)
-        for j, table in zip(categories, tallies.tables(), strict=True):
+        coded = [codes for _, codes, _ in categories.values()]
+        n_levels = [len(found) for found, *_ in categories.values()]
+        class_count, tables = tally_columns(coded, self.grouping, n_levels)
+        for j, table in zip(categories, tables, strict=True):
             details[j] = CategoryCounts(categories[j][0], table, categories[j][2])
-        return tallies.class_count
+        return class_count
 
     def _moments(self, rows: simd.Dense) -> tuple[Moments, Array]:
         non_binary = bytearray(rows.n_columns)

@@ -23,7 +23,14 @@ from libc.string cimport memchr, memcpy, memset
 
 from fastnb._kernels.density cimport Mixtures, count_up_to
 from fastnb._kernels.jobs cimport Job, count_threads
-from fastnb._kernels.lists cimport Column, Layout, Lists, column_of, put_entry
+from fastnb._kernels.lists cimport (
+    Column,
+    Layout,
+    Lists,
+    column_of,
+    length_of,
+    put_entry,
+)
 from fastnb._kernels.rows cimport (
     FRACTION,
     INFINITE,
@@ -85,6 +92,7 @@ include "score/gather.pxi"
 include "score/quadratic.pxi"
 include "score/linear.pxi"
 include "score/listed.pxi"
+include "score/listed_levels.pxi"
 include "score/lookup.pxi"
 include "score/binary_poisson.pxi"
 include "score/curves.pxi"

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.bench_text import STATUS, megabytes
 from benchmarks.harness import best_time, timed
-from fastnb import TextNB
+from fastnb import TextNB, load
 
 GENES = Path(os.environ.get("FASTNB_DATA", ""), "sequences", "rdp_trainset18.csv.xz")
 
@@ -43,25 +43,22 @@ def catalogue():
     return TextNB(), texts, np.arange(len(texts)) % 50_000, texts[:2000]
 
 
-def measure(case):
+def measure(case, path):
     """Return figures of a fit and a prediction, beyond the memory of their input."""
     model, texts, y, queries = case()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = megabytes("VmRSS")
     fitting = timed(lambda: model.fit(texts, y))[0]
     model.predict(queries)
-    resident, peak = megabytes("VmRSS") - before, megabytes("VmHWM") - before
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(path := Path(folder, "model.fnb"))
-        size = path.stat().st_size / 1e6
+    peak = megabytes("VmHWM") - before
+    model.save(path)
     table = model._fit.statistics.counts.table
     return {
         "classes": table.n_classes,
         "tokens": table.n_columns,
         "non-zeros": table.count_entries(),
         "peak MB": peak,
-        "resident MB": resident,
-        "file MB": size,
+        "file MB": path.stat().st_size / 1e6,
         "fit, s": fitting,
         "predict, µs a row": 1e6
         * best_time(lambda: model.predict(queries))
@@ -69,12 +66,27 @@ def measure(case):
     }
 
 
+def resident(path):
+    """Return what a model adds to a new process, once it has predicted."""
+    before = megabytes("VmRSS")
+    model = load(path)
+    model.predict_one("ACGTACGT")
+    return megabytes("VmRSS") - before
+
+
+def in_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
+
+
 def measured(report, name, case):
     if not report.wants(name):
         return None
     row = report.add(name)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        row.figures = process.submit(measure, case).result()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.fnb")
+        row.figures = in_new_process(measure, case, path)
+        row.figures["resident MB"] = in_new_process(resident, path)
     return row
 
 

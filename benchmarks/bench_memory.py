@@ -3,18 +3,16 @@
 import csv
 import lzma
 import multiprocessing
-import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.bench_classes import GENES
 from benchmarks.bench_text import STATUS, megabytes
 from benchmarks.harness import best_time, timed
 from fastnb import TextNB, load
-
-GENES = Path(os.environ.get("FASTNB_DATA", ""), "sequences", "rdp_trainset18.csv.xz")
 
 
 def genes():

@@ -126,6 +126,14 @@ def test_matrix_updates_match_scikit_learn(kind, either_term):
     assert_allclose(model.feature_log_prob_, theirs.feature_log_prob_)
 
 
+@pytest.mark.parametrize("kind", [MultinomialNB, ComplementNB, BernoulliNB])
+def test_an_array_of_few_counts_is_stored_as_lists(kind):
+    model = kind().fit(X[:600].toarray(), Y[:600])
+    assert not is_listed(model)
+    assert len(pickle.dumps(model)) < 200_000
+    same_bits(model, through_file(model), QUERIES)
+
+
 @pytest.mark.once
 def test_lists_that_fill_up_become_an_array(rng):
     model = MultinomialNB().fit(X, Y)

@@ -26,7 +26,7 @@ from fastnb._distributions.evidence import Evidence
 from fastnb._kernels import simd
 from fastnb._kernels.rows import Rows
 from fastnb._matrix.model import MatrixModel
-from fastnb._statistics.counts import Counts
+from fastnb._statistics.counts import MOST_TABULATED, Counts
 from fastnb._statistics.protocol import Grouping, Positions
 from fastnb._typing import Array
 from fastnb._warn import warn
@@ -78,9 +78,7 @@ class CountModel(MatrixModel):
     """A model whose statistics are sums of columns."""
 
     _settings_type: ClassVar[type[Settings]] = DiscreteSettings
-    # A table of up to this many weights, 256 MiB, is worth its memory: unlike lists,
-    # it suits dense rows and screening.
-    _most_tabulated: ClassVar[int] = 1 << 25
+    _most_tabulated: ClassVar[int] = MOST_TABULATED
     _log_prior = discrete_log_prior
     class_log_prior_ = log_prior_attribute()
 

@@ -27,6 +27,9 @@ from fastnb._typing import Array
 FEW_CELLS = 1 << 20
 # Up to this many, an array is quicker to fill than lists that may prove as large.
 _MODEST_CELLS = 1 << 23
+# The matrix models score from a table of up to this many weights, 256 MiB, however
+# their counts are stored: unlike lists, it suits dense rows and screening.
+MOST_TABULATED = 1 << 25
 
 
 def suits_lists(n_classes: int, n_columns: int, n_entries: int, gain: int = 4) -> bool:

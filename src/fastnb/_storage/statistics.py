@@ -18,7 +18,13 @@ from fastnb._inputs.categories import categories_of, key_of
 from fastnb._inputs.tokenization import Tokenization, tokenizer_for
 from fastnb._kernels.lists import from_entries
 from fastnb._statistics.categories import CategoryCounts
-from fastnb._statistics.counts import Counts, CountTable, ListTable
+from fastnb._statistics.counts import (
+    MOST_TABULATED,
+    Counts,
+    CountTable,
+    ListTable,
+    suits_lists,
+)
 from fastnb._statistics.moments import Moments
 from fastnb._statistics.table import TableStatistics
 from fastnb._statistics.tallies import Tallies
@@ -111,9 +117,23 @@ def _check_counts(counts: Counts) -> None:
     require((error <= ROUNDING * scale).all(), "totals are not the sums of cells")
 
 
-def counts(columns: str, least: float = 0) -> Record:
+def _listed_if_smaller(own: Counts) -> Counts:
+    """List a matrix model's counts, where that changes no bit of its scores."""
+    shape = own.table.n_classes, own.table.n_columns
+    if (
+        not own.table.is_listed
+        and shape[0] * shape[1] <= MOST_TABULATED
+        and suits_lists(*shape, 0, 3)  # before a pass to count the non-zeros
+        and suits_lists(*shape, own.table.count_entries(), 3)
+    ):
+        return Counts(own.class_count, ListTable(own.table.lists()), own.totals)
+    return own
+
+
+def counts(columns: str, least: float = 0, of_matrix: bool = True) -> Record:
     return Record(
         Counts,
+        tidy=_listed_if_smaller if of_matrix else lambda own: own,
         class_count=Numbers("classes"),
         cells=CellsOrLists("classes", columns, least),
         totals=Numbers("classes", least=least),
@@ -167,7 +187,7 @@ WORDS = Record(
         check=tokenizer_for,
     ),
     vocabulary=Strings("words"),
-    counts=counts("words"),
+    counts=counts("words", of_matrix=False),
     documents=Cells(1, "words"),
     n_documents=Count(),
     check=_check_words,

@@ -72,7 +72,7 @@ JOBS = {
         (fit, "kde", (60_000, 120, 47)),
         (fit, "kde", (1_000_000, 20, 2)),
         (predict, "Gaussian", (200_000, 120, 47)),
-        (predict, "kde", (60_000, 40, 47)),
+        (predict, "kde", (60_000, 120, 47)),
         (evaluate, "Gaussian", (200_000, 100, 30)),
         (evaluate, "sparse", (150_000, 70_000, 13)),
     ]

@@ -97,7 +97,7 @@ def arrays(report, n_rows, n_columns, n_classes, kind):
     ours = NaiveBayes(numeric="kde" if kind == "kde" else "gaussian").fit(X, y)
     baseline = GaussianNB().fit(X, y)
     assert ours.score(X[:9999], y[:9999]) > baseline.score(X[:9999], y[:9999]) - 0.02
-    goals = (None, 3) if kind == "kde" else (1.3, 1.3)
+    goals = (None, 6) if kind == "kde" else (1.3, 1.3)
     beside(report, f"fit, {name}", ours, baseline, lambda m: m.fit(X, y), goals[0])
     beside(report, f"predict, {name}", ours, baseline, lambda m: m.predict(X), goals[1])
 
@@ -152,6 +152,7 @@ def run(report):
     for kind in "array", "one-hot", "kde":
         for shape in ARRAYS:
             arrays(report, *shape, kind)
+    arrays(report, 60_000, 120, 47, "kde")
     records(report)
     stream(report)
     report.notes.append(

@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # A step that reads fewer values spends its time in Python, which threads cannot share.
-_FEWEST_VALUES = 1 << 18
+_FEWEST_VALUES = 1 << 20
 _worker = threading.local()
 
 

@@ -55,8 +55,8 @@ class KernelDensity(Gaussian):
             edges = starts[first : last + 1] - rows.start
             return _fit_samples(values[order[rows]], own, edges, options)
 
-        # Sorting reads each value about ten times.
-        n_tasks, n_values = len(columns) * len(parts), 10 * len(order) / len(parts)
+        # Sorting a value takes as long as a kernel takes to read forty.
+        n_tasks, n_values = len(columns) * len(parts), 40 * len(order) / len(parts)
         tasks = product(columns, parts)
         fits = side_by_side(fit, tasks, n_tasks, n_values, n_threads)
         for values in columns:
@@ -74,7 +74,7 @@ class KernelDensity(Gaussian):
             return curves_of(self.details[j], own_threads(n_threads), weights[j])
 
         # With few classes the time goes to Python, which threads cannot share.
-        n_values = 100 * len(self.details[0].centres)
+        n_values = 400 * len(self.details[0].centres)
         columns = range(len(weights))
         curves = side_by_side(tabulate, columns, len(columns), n_values, n_threads)
         return [simd.CurvesTerm(curves)]

@@ -15,7 +15,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
+from sklearn.feature_extraction.text import (
+    CountVectorizer,
+    HashingVectorizer,
+    TfidfVectorizer,
+)
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
@@ -26,11 +30,15 @@ CHARACTERS = 20_000_000
 LATIN = "etaoinshrdlcumwfgypb"
 CYRILLIC = "оеаинтсрвлкмдпуяыьгз"
 BIGRAMS = {"ngram_range": (1, 2)}
+PRUNED = BIGRAMS | {"stop_words": "english", "max_features": 5000, "max_df": 0.5}
 # Name: the corpus, the options, and the speed-up wanted.
 CASES = {
     "SMS words": ("sms", {}, 25),
     "banking words": ("banking", {}, 25),
     "banking bigrams": ("banking", BIGRAMS, 25),
+    "SMS TF-IDF": ("sms", {"tfidf": True}, 25),
+    "SMS pruned TF-IDF bigrams": ("sms", PRUNED | {"tfidf": True}, 25),
+    "articles TF-IDF": ("articles", {"tfidf": True}, 25),
     "Cyrillic words": ("cyrillic", {}, 20),
     "NusaX char 1-3": ("nusax", {"analyzer": "char", "ngram_range": (1, 3)}, 20),
     "NusaX char_wb 2-4": ("nusax", {"analyzer": "char_wb", "ngram_range": (2, 4)}, 20),
@@ -81,14 +89,17 @@ def corpus(name):
     return [text.encode().decode() for text in texts * copies], np.tile(y, copies)
 
 
-def pipeline(**options):
-    return make_pipeline(CountVectorizer(**options), MultinomialNB())
+def pipeline(tfidf=False, **options):
+    vectorizer = (TfidfVectorizer if tfidf else CountVectorizer)(**options)
+    return make_pipeline(vectorizer, MultinomialNB())
 
 
 def compare_case(report, case):
     name, options, goal = CASES[case]
     texts, y = corpus(name)
-    ours, theirs = TextNB(**options), pipeline(**options)
+    # A few messages hold Chinese, which the default rule would cut differently.
+    ours = TextNB(token_pattern=CountVectorizer().token_pattern, **options)
+    theirs = pipeline(**options)
     sample, targets = texts[:500], {"scikit-learn": goal}
 
     def fit(model):

@@ -10,18 +10,10 @@ from sklearn.feature_extraction import text
 from sklearn.naive_bayes import MultinomialNB
 
 import fastnb
-from benchmarks.bench_text import STATUS, compare_memory, corpus
+from benchmarks.bench_text import PRUNED, STATUS, compare_memory, corpus
 
 CORPORA = {"SMS": "sms", "articles": "articles"}
-OPTIONS = {
-    "defaults": {},
-    "pruned bigrams": {
-        "stop_words": "english",
-        "max_features": 5000,
-        "ngram_range": (1, 2),
-        "max_df": 0.5,
-    },
-}
+OPTIONS = {"defaults": {}, "pruned bigrams": PRUNED}
 
 
 def program(Vectorizer, Classifier, options, texts, y):

@@ -52,6 +52,12 @@ CASES = {
         {"distributions": {"skewed": "lognormal", "review": "ignore"}},
         TABLE,
     ),
+    "table_costs": (
+        "NaiveBayes",
+        {"costs": {("cow", "ant"): 1e6}, "priors": "uniform"},
+        TABLE,
+    ),
+    "text_costs": ("TextNB", {"costs": [[0, 9, 9], [1, 0, 1], [1, 1, -1]]}, TEXTS),
     "text_calibrated": ("TextNB", {"calibrate": True}, TEXTS),
     "text": ("TextNB", {"ngram_range": (1, 2), "stop_words": {"the"}}, TEXTS),
     "text_weighed": (

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fastnb._base.model import Model
-from fastnb._base.priors import given_priors
+from fastnb._base.priors import check_class_settings
 from fastnb._inputs.frames import offers
 from fastnb._inputs.labels import check_lengths
 
@@ -56,8 +56,8 @@ def fit(model: AnyModel, X: Any, y: Any) -> AnyModel:
 
     settings = model._settings()
     settings.refuse_parts(settings, "Fitting with Dask")
-    # Priors are for all the classes, and a partition may have only some.
-    changes = {"n_threads": 1, settings.prior_name: None}
+    # Priors and costs are for all the classes, and a partition may have only some.
+    changes = {"n_threads": 1, settings.prior_name: None, "costs": None}
     blank = model._blank(**{k: changes[k] for k in changes.keys() & model.get_params()})
     models = _fit_partitions(blank, X, y)
     while len(models) > 1:
@@ -66,7 +66,7 @@ def fit(model: AnyModel, X: Any, y: Any) -> AnyModel:
     if (merged := models[0].compute()) is None:
         raise ValueError("X has no rows.")
     state = merged._fitted().changed(settings=settings)
-    given_priors(state)
+    check_class_settings(state)
     model._review(state, None)
     return model._adopt(model._completed(state, None))
 

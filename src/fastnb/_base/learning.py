@@ -20,9 +20,10 @@ from fastnb._base.classes import (
     inherit_priors,
     unknown_labels,
 )
+from fastnb._base.costs import check_costs
 from fastnb._base.fit import Fit
 from fastnb._base.parameters import is_same
-from fastnb._base.priors import awaits_classes, given_priors
+from fastnb._base.priors import awaits_classes, check_class_settings, given_priors
 from fastnb._base.state import Stateful
 from fastnb._inputs.labels import encode_labels
 from fastnb._inputs.spellings import warn_of_twin_labels
@@ -152,6 +153,8 @@ class Learner(Stateful):
     def _check_settings(self, fit: Fit) -> None:
         if self._fixed_classes or not awaits_classes(fit):
             given_priors(fit)
+            if isinstance(getattr(fit.settings, "costs", None), np.ndarray):
+                check_costs(fit)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model afresh.
@@ -181,7 +184,7 @@ class Learner(Stateful):
         settings = self._settings()
         more, batch = self._summarise_input(X, y, sample_weight, settings, None)
         fit = self._started(more, settings)
-        given_priors(fit)  # no class is still to come
+        check_class_settings(fit)
         self._review(fit, batch)
         fit = self._completed(fit, batch)
         with self._lock():

@@ -14,6 +14,7 @@ from fastnb._base.fit import Fit
 from fastnb._base.learning import Learner
 from fastnb._base.predicting import Predictor
 from fastnb._base.views import Pieces
+from fastnb._inputs.frames import offers
 from fastnb._kernels.problems import BadValuesError
 from fastnb._typing import Array
 
@@ -95,14 +96,17 @@ class Model(Learner, Predictor):
     def _description(self) -> Description:
         return self._consistently(self._description_of)
 
-    def explain(self, X: Any, against: Any = None) -> Explanation:
-        """Say what each column or word adds to the odds of each predicted class.
+    def explain(self, X: Any, against: Any = None, *, label: Any = None) -> Explanation:
+        """Say what each column or word adds to the odds of a class.
 
         Parameters
         ----------
         X : samples as for ``predict``, or one as for ``predict_one``
         against : a class, or one for each sample, optional
-            The class to compare the prediction with. By default, the runner-up.
+            The class to compare with. By default, the most probable of the others.
+        label : a class, or one for each sample, optional
+            The class to explain. By default, the predicted one. With one class, every
+            sample's contributions point the same way.
 
         Returns
         -------
@@ -115,27 +119,30 @@ class Model(Learner, Predictor):
         >>> from fastnb import TextNB
         >>> model = TextNB().fit(["win cash", "see you"], ["spam", "ham"])
         >>> model.explain("win, win you")  # each word doubles or halves the odds
-        Row 0, spam against ham: log-odds 0.693
+        Row 0, spam against ham: log-odds 0.693, probability 0.667
         feature  value  contribution
         (prior)                0.000
         win      2             1.386
         you      1            -0.693
         """
-        from fastnb._inspection.contributions import split_log_odds
         from fastnb._inspection.explanation import Explanation
+        from fastnb._inspection.ledgers import split_log_odds
 
         X = list(X) if isinstance(X, Iterator) else X
         one = self._is_one_sample(X)
+        index = _index_of(X, one)
 
         def explained(fit: Fit) -> Explanation:
             model, scorer = self._description_of(fit), self._scorer(fit)
             try:
                 views = self._read_one(X, fit) if one else self._read(X, fit)
                 whole = views.whole() if isinstance(views, Pieces) else views
-                split = split_log_odds(model, scorer, whole, against, self.n_threads)
+                split = split_log_odds(
+                    model, scorer, whole, label, against, self.n_threads
+                )
             except BadValuesError as error:
                 raise self._named_error(error, X, one, fit) from None
-            return Explanation(model, *split, partial(self._typed, X, one, fit))
+            return Explanation(model, *split, index, partial(self._typed, X, one, fit))
 
         return self._consistently(explained)
 
@@ -255,3 +262,14 @@ class Model(Learner, Predictor):
         if len(fit.classes) * self._n_columns(fit) > _MOST_RANKED_CELLS:
             return Summary(repr(self), self._describe(fit, []))._repr_html_()
         return self.summary()._repr_html_()
+
+
+def _index_of(X: Any, one: bool) -> Array | None:
+    """Return a pandas object's row labels, unless they are just the positions."""
+    if not offers(X, "iloc"):
+        return None
+    if one:
+        return None if X.name is None else np.fromiter([X.name], object)
+    index = X.index.to_numpy(copy=True)
+    is_plain = index.dtype.kind == "i" and (index == np.arange(len(index))).all()
+    return None if is_plain else index

@@ -114,7 +114,7 @@ class Predictor(Stateful):
         return fit
 
     def _prepare(self) -> None:
-        """Build the scorer now, unless the priors are still waiting for classes."""
+        """Build the scorer now, unless the settings are still waiting for classes."""
         if not awaits_classes(self._fitted()):
             self._ready()
 
@@ -129,6 +129,8 @@ class Predictor(Stateful):
 
     def predict(self, X: Any) -> Array:
         """Return the most probable class of each sample; the first, in a tie.
+
+        With ``costs``, it is the class of least expected cost.
 
         Parameters
         ----------

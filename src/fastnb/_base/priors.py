@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from fastnb._base.attributes import FittedAttribute, replacement
+from fastnb._base.costs import awaits_costed_classes, check_costs
 from fastnb._base.fit import Fit
-from fastnb._base.parameters import InvalidParameterError, read_vector
+from fastnb._base.parameters import InvalidParameterError, one_of, read_vector
 from fastnb._typing import Array
 
 
@@ -47,7 +48,9 @@ def check_class_prior(model: Any, fit: Fit, value: Any) -> Array:
     return checked_priors(replacement("class_prior_", value, fit.classes.shape))
 
 
-def read_class_priors(model: Any, name: str) -> Array | dict[Any, float] | None:
+def read_class_priors(model: Any, name: str) -> Array | dict[Any, float] | str | None:
+    if isinstance(model.priors, str):
+        return one_of("uniform")(model, name)
     if not hasattr(model.priors, "keys"):  # a pandas series is by class too
         return read_priors(model, name)
     priors = dict(model.priors)
@@ -60,6 +63,8 @@ def read_class_priors(model: Any, name: str) -> Array | dict[Any, float] | None:
 def given_priors(fit: Fit) -> Array | None:
     """Return the priors that were given, in the order of the classes."""
     priors = fit.settings.given_priors
+    if isinstance(priors, str):
+        return np.ones(len(fit.classes))
     if not isinstance(priors, dict):
         if priors is not None and len(priors) != len(fit.classes):
             raise ValueError(
@@ -78,10 +83,18 @@ def given_priors(fit: Fit) -> Array | None:
         ) from None
 
 
+def check_class_settings(fit: Fit) -> None:
+    """Refuse priors or costs that do not suit the classes, which have all come."""
+    given_priors(fit)
+    check_costs(fit)
+
+
 def awaits_classes(fit: Fit) -> bool:
-    """Say whether there are priors, in order, for more classes than have come."""
+    """Say whether there are priors or costs, in order, for more classes than came."""
     priors = fit.settings.given_priors
-    return isinstance(priors, np.ndarray) and len(priors) > len(fit.classes)
+    if isinstance(priors, np.ndarray) and len(priors) > len(fit.classes):
+        return True
+    return awaits_costed_classes(fit)
 
 
 def prior_weights(fit: Fit) -> Array:

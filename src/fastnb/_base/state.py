@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from threading import RLock
 from typing import Any, ClassVar, Self, TypeVar
 
+from fastnb._base.costs import plain_costs
 from fastnb._base.fit import Fit
 from fastnb._base.parameters import Settings
 from fastnb._base.protocol import Classifier
@@ -130,6 +131,8 @@ class Stateful(Stored[Fit], Classifier):
         ):
             # Only these models read a pandas series by label, not by position.
             parameters["priors"] = dict(priors)  # type: ignore[arg-type]
+        if "costs" in parameters:
+            parameters["costs"] = plain_costs(parameters["costs"])
         return parameters
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -16,6 +16,7 @@ import numpy as np
 from fastnb._distributions.evidence import Evidence, Parameters
 from fastnb._distributions.listed import Weights, check_expansion
 from fastnb._kernels import simd
+from fastnb._kernels.contrast import Contrast, LinearContrast
 from fastnb._statistics.counts import FEW_CELLS, Counts, CountTable
 from fastnb._statistics.protocol import Positions
 from fastnb._typing import Array
@@ -133,10 +134,20 @@ class BagEvidence(Evidence):
     is_bag = True
     # What the probabilities are of.
     meaning: str
+    # A value above this counts as 1, and any other as 0; unless it is NaN.
+    threshold = math.nan
 
     def __init__(self, names: Sequence[Any], logs: Array | Weights) -> None:
         super().__init__(names, logs.shape[1])
         self.logs = logs
+
+    def contrast(self, classes: Array) -> Contrast | None:
+        """A score is linear in the value, so two values of it give the line."""
+        at_zero = self._at(0, classes)
+        at_one = self._at(1 if math.isnan(self.threshold) else math.inf, classes)
+        if not (np.isfinite(at_zero).all() and np.isfinite(at_one).all()):
+            return None
+        return LinearContrast(at_zero, at_one - at_zero, self.threshold)
 
     def probabilities(self, features: Array | slice) -> Array:
         return np.exp(np.minimum(self.logs[features], 0))

@@ -110,7 +110,19 @@ class BinEvidence(CategoryEvidence):
 
     def shown(self, features: Array, values: Array) -> Array:
         cells = zip(features.tolist(), values.tolist(), strict=True)
-        return as_objects([self._shown(*cell) for cell in cells])
+        levels = self.levels(features, values).tolist()
+        return as_objects(
+            [self._placed(*c, at) for c, at in zip(cells, levels, strict=True)]
+        )
+
+    def _placed(self, feature: int, value: float, level: int) -> Any:
+        """Return a value with its interval."""
+        shown = self._shown(feature, value)
+        if level < 0 or not len(self.cuts[feature]):
+            return shown
+        text = f"{shown:.7g}" if isinstance(shown, float) else shown
+        interval = self._labels_of(feature)[level]
+        return f"{text} in {interval}" if interval[0] == "(" else f"{text} ({interval})"
 
     def _shown(self, feature: int, value: float) -> Any:
         if value != value:

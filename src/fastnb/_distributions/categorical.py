@@ -24,6 +24,7 @@ from fastnb._distributions.numeric import as_time
 from fastnb._inputs.categories import categories_of
 from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS
 from fastnb._kernels import simd
+from fastnb._kernels.contrast import Contrast, LookupContrast
 from fastnb._statistics.categories import CategoryCounts
 from fastnb._statistics.counts import CountTable
 from fastnb._statistics.tallies import Tallies, ranges
@@ -55,6 +56,7 @@ class Categorical(Distribution):
         evidence = CategoryEvidence(
             self.names, self._inspected_logs(), self.n_levels(), labels
         )
+        evidence.hides_values = True
         evidence.trust = np.array([repeatability(own.table) for own in self.details])
         for j, own in enumerate(self.details):
             if own.order:
@@ -218,6 +220,15 @@ class CategoryEvidence(Evidence):
             levels < 0, 0, self.table[self.starts[features] + levels, classes]
         )
 
+    def contrast(self, classes: Array) -> Contrast | None:
+        if not self.is_coded:
+            return None
+        lines = np.arange(self.n_levels.sum())
+        table = self.table[lines, classes[:, None]]
+        return (
+            LookupContrast(table, self.n_levels) if np.isfinite(table).all() else None
+        )
+
     def _probabilities(self, lines: Array | slice) -> Array:
         return np.exp(np.minimum(self.table[lines], 0))
 
@@ -253,9 +264,7 @@ class CategoryEvidence(Evidence):
                 cells[at] = "(missing)" if value != value else unseen(value)
         return cells
 
-    def unnamed(self, features: Array, values: Array) -> Array | None:
-        if self._categories is None or not self.is_coded:
-            return None
+    def unnamed(self, features: Array, values: Array) -> Array:
         return self.levels(features, values) < 0
 
     def is_ordered(self, feature: int) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastnb._kernels.contrast import Contrast
 from fastnb._typing import Array
 
 # Features times classes in one step of a pass over a model, to bound its scratch.
@@ -44,6 +45,8 @@ class Evidence(ABC):
     label_heading = "parameter"
     # Whether a value of 0 says nothing.
     ignores_zeros = False
+    # Whether the scorer reads codes, which do not tell what an unseen value was.
+    hides_values = False
     # Whether features are so slight that they are shown together, as words are.
     is_bag = False
     # Features times classes times this is the size of ``divergence``'s scratch.
@@ -69,6 +72,15 @@ class Evidence(ABC):
         has less of the feature.
         """
 
+    def contrast(self, classes: Array) -> Contrast | None:
+        """Return ``log_likelihood`` for these classes as a kernel, if there is one."""
+        return None
+
+    def _at(self, value: float, classes: Array) -> Array:
+        """Return the (classes, features) log-likelihoods of one value."""
+        features = np.arange(len(self.names))
+        return self.log_likelihood(features, np.full(1, value), classes[:, None])
+
     def trait(self, feature: int, code: int, shares: Array) -> Any:
         """Return the value that is most telling of a class."""
         return "present"
@@ -77,9 +89,9 @@ class Evidence(ABC):
         """Return the values that the scorer read, as their owner would write them."""
         return as_objects(values.tolist())
 
-    def unnamed(self, features: Array, values: Array) -> Array | None:
-        """Say which cells were missing or unseen, if ``values`` no longer tell."""
-        return None
+    def unnamed(self, features: Array, values: Array) -> Array:
+        """If it ``hides_values``, say which cells were missing or unseen."""
+        return np.zeros(values.shape, bool)
 
     @abstractmethod
     def parameters(self, features: Array) -> Parameters:

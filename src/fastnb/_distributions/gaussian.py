@@ -8,6 +8,7 @@ from fastnb._distributions.column import Distribution
 from fastnb._distributions.evidence import Evidence
 from fastnb._distributions.numeric import NumericEvidence, normal_below
 from fastnb._kernels import simd
+from fastnb._kernels.contrast import Contrast, QuadraticContrast
 from fastnb._statistics.moments import Moments
 from fastnb._typing import Array
 
@@ -128,6 +129,15 @@ class GaussianEvidence(NumericEvidence):
         logs *= -0.5
         logs[(variance <= 0) | np.isnan(values)] = 0
         return logs
+
+    @np.errstate(divide="ignore", over="ignore")
+    def contrast(self, classes: Array) -> Contrast | None:
+        variance = self.variance[:, classes].T
+        constants, weights = -0.5 * np.log(2 * np.pi * variance), -0.5 / variance
+        constants[variance <= 0] = weights[variance <= 0] = 0
+        if not np.isfinite(weights).all():
+            return None
+        return QuadraticContrast(constants, self.mean[:, classes].T, weights)
 
     def _below(self, block: slice, cuts: Array, shares: Array) -> Array:
         # In a column that is nearly always 0, a few rows make the variances differ a

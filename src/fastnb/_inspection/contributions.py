@@ -1,4 +1,4 @@
-"""Splits the log-odds of two classes into what each cell of a row adds to it."""
+"""What each cell of some rows adds to the log-odds of two classes."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastnb._distributions.evidence import Evidence
-from fastnb._inspection.description import Description, as_list
 from fastnb._kernels import simd
 from fastnb._kernels.cells import copy_dense, copy_sparse
 from fastnb._typing import Array
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 ABSENT = -1
 # In a model with no more features than this, those are named one by one.
 MOST_NAMED_ZEROS = 100
-_BATCH_CELLS = 1 << 19
+BATCH_CELLS = 1 << 19
 
 
 class Contributions(NamedTuple):
@@ -34,94 +33,25 @@ class Contributions(NamedTuple):
 class Pairs(NamedTuple):
     """For each row, the codes of the two classes that are compared."""
 
-    predicted: Array
+    label: Array
     against: Array
 
     def at(self, rows: Any) -> Pairs:
-        return Pairs(self.predicted[rows], self.against[rows])
+        return Pairs(self.label[rows], self.against[rows])
 
 
 def contributions_of(
     evidence: Evidence, features: Array, values: Array, pairs: Pairs
 ) -> Array:
     """Return what cells add to the log-odds. Every contribution is made here."""
-    return _difference(*(evidence.log_likelihood(features, values, c) for c in pairs))
+    return difference(*(evidence.log_likelihood(features, values, c) for c in pairs))
 
 
-def _difference(first: Array, second: Array) -> Array:
+def difference(first: Array, second: Array) -> Array:
     return np.subtract(first, second, out=np.zeros(first.shape), where=first != second)
 
 
-def split_log_odds(
-    model: Description,
-    scorer: simd.Scorer,
-    views: Rows | tuple[Rows, ...],
-    against: Any,
-    n_threads: int | None,
-) -> tuple[Pairs, Array, list[Contributions], Array]:
-    """Return the classes, the prior's share, each part's entries, and rows ruled out.
-
-    ``views`` are the scorer's: one for all its terms, or one each, in which case the
-    terms of a part have the same object.
-    """
-    if isinstance(views, simd.Scattered):
-        views = views.by_rows()
-    views = views if isinstance(views, tuple) else (views,) * len(scorer.terms)
-    distinct = list(dict.fromkeys(views))
-    n_rows, n_classes = views[0].n_rows, len(model.classes)
-    # The kernel names the winner, so that a near tie goes as it does in predict.
-    coder = simd.Scorer(
-        np.arange(n_classes), scorer.bias, scorer.terms, scorer.log_prior
-    )
-    pairs = Pairs(coder.run(views, simd.LABELS, n_threads), np.zeros(n_rows, np.intp))
-    if against is not None:
-        pairs.against[:] = _named_rivals(model, against, n_rows)
-    ruled_out, row_type = np.zeros(n_rows, bool), np.min_scalar_type(n_rows)
-
-    found: list[list[Contributions]] = [[] for _ in model.parts]
-    width = n_classes + sum(view.n_values for view in distinct) // max(n_rows, 1)
-    step = max(_BATCH_CELLS // (width + MOST_NAMED_ZEROS), 1)
-    for start in range(0, max(n_rows, 1), step):
-        batch = slice(start, min(start + step, n_rows))
-        copies = {view: _Copy(view, batch) for view in distinct}
-        scores = coder.run(tuple(copies[v].view for v in views), simd.JOINT, n_threads)
-        ruled_out[batch] = scores.max(axis=1) == -np.inf
-        if against is None:
-            scores[ruled_out[batch]] = scorer.log_prior
-            pairs.against[batch] = _runners_up(scores, pairs.predicted[batch])
-        for part, copy, own in zip(model.parts, copies.values(), found, strict=True):
-            entries = _entries(part.evidence, copy, pairs.at(batch))
-            if part.weights is not None:
-                weights = part.weights[entries.features]
-                entries.contributions[weights == 0] = 0  # even an infinite one
-                entries.contributions[:] *= weights
-            entries.contributions[:] /= scorer.temperature
-            entries.contributions[ruled_out[batch][entries.rows]] = 0
-            own.append(entries._replace(rows=(entries.rows + start).astype(row_type)))
-
-    prior = _difference(*(scorer.log_prior[codes] for codes in pairs))
-    if model.parts[0].evidence.kind == "complement":  # which falls back on it, at most
-        prior[~ruled_out] = _difference(*(scorer.bias[c[~ruled_out]] for c in pairs))
-    return pairs, prior / scorer.temperature, [_joined(own) for own in found], ruled_out
-
-
-def _named_rivals(model: Description, against: Any, n_rows: int) -> Array:
-    codes = model.codes(as_list(against))
-    if len(codes) not in (1, n_rows):
-        raise ValueError(
-            f"against must be one class, or one for each of the {n_rows} rows, but it "
-            f"has {len(codes)}."
-        )
-    return codes
-
-
-def _runners_up(scores: Array, predicted: Array) -> Array:
-    scores = np.maximum(scores, np.finfo(float).min)
-    scores[np.arange(len(scores)), predicted] = -np.inf
-    return scores.argmax(axis=1)
-
-
-class _Copy:
+class RowCopy:
     """Some rows of a view: an array, or CSR arrays, and a view of those."""
 
     def __init__(self, source: Rows, batch: slice) -> None:
@@ -154,7 +84,7 @@ class _Copy:
         return self.rows[kept], self.columns[kept], self.values[kept]
 
 
-def _entries(evidence: Evidence, copy: _Copy, pairs: Pairs) -> Contributions:
+def entries_of(evidence: Evidence, copy: RowCopy, pairs: Pairs) -> Contributions:
     n_rows, n_features = copy.shape
     wide = copy.view.sparse and n_features > MOST_NAMED_ZEROS
     if not (wide or evidence.ignores_zeros):
@@ -174,7 +104,7 @@ def _entries(evidence: Evidence, copy: _Copy, pairs: Pairs) -> Contributions:
         return entries
     absent = _absent_contributions(evidence, entries, pairs)
     zeros = np.zeros(n_rows, values.dtype)
-    both = _joined(
+    both = joined(
         [
             entries,
             Contributions(np.arange(n_rows), np.full(n_rows, ABSENT), zeros, absent),
@@ -192,12 +122,12 @@ def _absent_contributions(
     loose = ~is_stiff[stored.features]
     rows, features = stored.rows[loose], stored.features[loose]
     taken_back = contributions_of(evidence, features, zero, pairs.at(rows))
-    added = total[pairs.predicted] - total[pairs.against]
+    added = total[pairs.label] - total[pairs.against]
     added -= np.bincount(rows, taken_back, len(added))
 
     stiff = np.flatnonzero(is_stiff)
     rows, places = stored.rows[~loose], stiff.searchsorted(stored.features[~loose])
-    step = max(_BATCH_CELLS // max(len(stiff), 1), 1)
+    step = max(BATCH_CELLS // max(len(stiff), 1), 1)
     for start in range(0, len(added) if len(stiff) else 0, step):
         batch = np.arange(start, min(start + step, len(added)))
         zeros = contributions_of(evidence, stiff, zero, pairs.at(batch[:, None]))
@@ -208,7 +138,7 @@ def _absent_contributions(
     return added
 
 
-def _joined(pieces: list[Contributions]) -> Contributions:
+def joined(pieces: list[Contributions]) -> Contributions:
     """Join the pieces, and use them up: only one column is ever held twice."""
     columns = list(zip(*pieces, strict=True))
     pieces.clear()

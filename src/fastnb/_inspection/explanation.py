@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
-from operator import index
 from typing import Any
 
 import numpy as np
 
 from fastnb._distributions.evidence import unseen
-from fastnb._inspection.contributions import ABSENT, Contributions, Pairs
-from fastnb._inspection.description import Description, Part, read_count
+from fastnb._inspection.contributions import ABSENT
+from fastnb._inspection.description import Description, read_count
 from fastnb._inspection.display import Displayed, ResultTable, label
 from fastnb._inspection.drawing import draw_contributions
+from fastnb._inspection.ledgers import DenseLedger, Ledger
+from fastnb._inspection.verdicts import Verdicts
 from fastnb._typing import Array
 
 _SHOWN_ROWS = 5
@@ -29,10 +31,17 @@ class Explanation(Displayed):
 
     Attributes
     ----------
-    predicted, against : ndarray of shape (n_samples,)
-        The two classes that each row compares.
+    predicted : ndarray of shape (n_samples,)
+    label, against : ndarray of shape (n_samples,)
+        The two classes that each row compares. By default, ``label`` is ``predicted``.
+    probability : ndarray of shape (n_samples,)
+        P(label | x).
     log_odds : ndarray of shape (n_samples,)
-        log P(predicted | x) - log P(against | x).
+        log P(label | x) - log P(against | x).
+    index : ndarray of shape (n_samples,)
+        The rows' labels in a pandas frame; otherwise their positions.
+    features : ndarray of shape (n_features,)
+        The names of the columns of ``to_numpy()``.
     prior : ndarray of shape (n_samples,)
         The log-odds before any feature is seen.
     contributions : list of dict
@@ -44,22 +53,23 @@ class Explanation(Displayed):
     def __init__(
         self,
         model: Description,
-        pairs: Pairs,
-        prior: Array,
-        entries: list[Contributions],
-        ruled_out: Array,
+        verdicts: Verdicts,
+        ledgers: list[Ledger],
+        index: Array | None,
         typed: Callable[[int, Array], Array],
     ) -> None:
-        self._parts, self._entries, self._ruled_out = model.parts, entries, ruled_out
-        self._unit = model.unit
-        self._unnamed = [
-            _unnamed(*each, typed) for each in zip(model.parts, entries, strict=True)
-        ]
-        self.predicted, self.against = (model.classes[codes] for codes in pairs)
-        self.prior = prior
-        self.log_odds = prior + sum(
-            np.bincount(own.rows, own.contributions, len(prior)) for own in entries
-        )
+        self._model, self._ledgers, self._unit = model, ledgers, model.unit
+        self._unnamed = [_unnamed(ledger, typed) for ledger in ledgers]
+        self._ruled_out, self._has_index = verdicts.ruled_out, index is not None
+        self.predicted = model.classes[verdicts.predicted]
+        self.label, self.against = (model.classes[codes] for codes in verdicts.pairs)
+        self.probability, self.prior = verdicts.probability, verdicts.prior
+        self.log_odds = self.prior + sum(ledger.totals() for ledger in ledgers)
+        self.index = np.arange(len(self)) if index is None else index
+
+    @property
+    def features(self) -> Array:
+        return self._model.names.copy()
 
     def __len__(self) -> int:
         return len(self.prior)
@@ -68,6 +78,7 @@ class Explanation(Displayed):
         row = self._checked(row)
         columns = self._lines(row, row + 1)
         del columns["row"]
+        columns.pop("index", None)
         return ResultTable(columns, self._title(row))
 
     @cached_property
@@ -86,6 +97,35 @@ class Explanation(Displayed):
             for at in range(start + 1, stop):  # a frame may repeat a column's name
                 own[names[at]] = own.get(names[at], 0.0) + added[at]
         return found
+
+    def to_numpy(self) -> Array:
+        """Return the contributions as a read-only (n_samples, n_features) array.
+
+        A row sums to ``log_odds - prior``. A table's text column has its words' sum.
+
+        Examples
+        --------
+        >>> from fastnb import TextNB
+        >>> model = TextNB().fit(["win cash", "see you"], ["spam", "ham"])
+        >>> why = model.explain(["win win", "you"], label="spam")
+        >>> why.features
+        array(['cash', 'see', 'win', 'you'], dtype=object)
+        >>> why.to_numpy().round(2).tolist()
+        [[0.0, 0.0, 1.39, 0.0], [0.0, 0.0, 0.0, -0.69]]
+        """
+        first, order = self._ledgers[0], np.arange(self._model.n_columns)
+        if np.array_equal(first.part.columns, order) and not first.part.is_one_column:
+            matrix = first.matrix()
+        else:
+            matrix = np.zeros((len(self), len(order)))
+            for ledger in self._ledgers:
+                part = ledger.part
+                own = (
+                    ledger.totals()[:, None] if part.is_one_column else ledger.matrix()
+                )
+                matrix[:, part.columns] = own
+        matrix.flags.writeable = False
+        return matrix
 
     def to_pandas(self) -> Any:
         """Return ``table`` as a pandas data frame."""
@@ -110,36 +150,33 @@ class Explanation(Displayed):
         >>> from fastnb import TextNB
         >>> model = TextNB().fit(["win cash", "see you"], ["spam", "ham"])
         >>> model.explain(["win win"]).plot().get_title()
-        'spam against ham: log-odds 1.39'
+        'spam against ham: log-odds 1.39, probability 0.8'
         """
         row = self._checked(row)
         return draw_contributions(
             self._shortened(row, read_count(n)),
             self._verdict(row),
-            (self.predicted[row], self.against[row]),
+            (self.label[row], self.against[row]),
             self._unit == "word",
             ax,
         )
 
     def _checked(self, row: int) -> int:
-        if not -len(self) <= index(row) < len(self):
+        if not -len(self) <= operator.index(row) < len(self):
             raise IndexError(f"There is no row {row} among the {len(self)} explained.")
-        return index(row) % len(self)
+        return operator.index(row) % len(self)
 
     def _lines(self, start: int, stop: int) -> dict[str, Array]:
         rows = np.arange(start, stop)
         names, values = (np.full(len(rows), v, object) for v in ("(prior)", None))
         pieces = [(rows, names, values, self.prior[start:stop])]
-        parts = zip(self._parts, self._entries, self._unnamed, strict=True)
-        for part, entries, (places, cells) in parts:
-            within = slice(
-                *entries.rows.searchsorted(np.array([start, stop], entries.rows.dtype))
-            )
-            own = Contributions(*(column[within] for column in entries))
+        for ledger, (places, cells) in zip(self._ledgers, self._unnamed, strict=True):
+            part, own = ledger.part, ledger.lines(start, stop)
             names = part.names(own.features)
             values = part.evidence.shown(own.features, own.values)
-            some = slice(*places.searchsorted([within.start, within.stop]))
-            values[places[some] - within.start] = cells[some]
+            first, last = (row * len(part.evidence.names) for row in (start, stop))
+            some = slice(*places.searchsorted([first, last]))
+            values[places[some] - first] = cells[some]
             names[own.features == ABSENT] = f"(absent {self._unit}s)"
             values[own.features == ABSENT] = None
             pieces.append((own.rows, names, values, own.contributions))
@@ -149,6 +186,7 @@ class Explanation(Displayed):
         order = np.lexsort((-strengths, rows))
         columns = {
             "row": rows,
+            **({"index": self.index[rows]} if self._has_index else {}),
             "feature": names,
             "value": values,
             "contribution": added,
@@ -156,17 +194,17 @@ class Explanation(Displayed):
         return {name: column[order] for name, column in columns.items()}
 
     def _verdict(self, row: int) -> str:
-        predicted, against = (
-            label(self.predicted[row], 30),
-            label(self.against[row], 30),
+        own, against = label(self.label[row], 30), label(self.against[row], 30)
+        verdict = (
+            f"{own} against {against}: log-odds {self.log_odds[row]:.3g}, "
+            f"probability {self.probability[row]:.3g}"
         )
-        verdict = f"{predicted} against {against}: log-odds {self.log_odds[row]:.3g}"
         if self._ruled_out[row]:
             return f"{verdict} (every class is ruled out, so the prior decides)"
         return verdict
 
     def _title(self, row: int) -> str:
-        return f"Row {row}, {self._verdict(row)}"
+        return f"Row {label(self.index[row], 30)}, {self._verdict(row)}"
 
     def _shortened(self, row: int, n: int) -> ResultTable:
         """Return a row's table with all but ``n`` features in one line."""
@@ -189,14 +227,16 @@ class Explanation(Displayed):
 
 
 def _unnamed(
-    part: Part, entries: Contributions, typed: Callable[[int, Array], Array]
+    ledger: Ledger, typed: Callable[[int, Array], Array]
 ) -> tuple[Array, Array]:
-    """Return the places of the entries that had no category, and how to show them."""
-    mask = part.evidence.unnamed(entries.features, entries.values)
-    places = np.zeros(0, np.intp) if mask is None else np.flatnonzero(mask)
-    cells, features = np.empty(len(places), object), entries.features[places]
+    """Return the flat places of the cells that had no category, and their text."""
+    part = ledger.part
+    if not (part.evidence.hides_values and isinstance(ledger, DenseLedger)):
+        return np.zeros(0, np.intp), np.zeros(0, object)
+    rows, features = map(np.concatenate, zip(*ledger.unnamed(), strict=True))
+    cells = np.empty(len(rows), object)
     for feature in np.unique(features).tolist():
         own = features == feature
-        given = typed(part.columns[feature], entries.rows[places[own]])
+        given = typed(part.columns[feature], rows[own])
         cells[own] = ["(missing)" if cell is None else unseen(cell) for cell in given]
-    return places, cells
+    return rows * len(part.evidence.names) + features, cells

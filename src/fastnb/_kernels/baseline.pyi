@@ -165,6 +165,16 @@ class Curves:
 class CurvesTerm(Term):
     def __init__(self, columns: Iterable[Curves]) -> None: ...
 
+class Costs:
+    def __init__(
+        self,
+        true: _Array,
+        predicted: _Array,
+        extra: _Array,
+        base: float,
+        n_classes: int,
+    ) -> None: ...
+
 class Scorer:
     terms: tuple[Term, ...]
     classes: _Array
@@ -180,7 +190,9 @@ class Scorer:
         log_prior: _Array,
         temperature: float = ...,
         single: bool = ...,
+        costs: Costs | None = ...,
     ) -> None: ...
+    def with_classes(self, classes: _Array) -> Scorer: ...
     def run(
         self,
         views: Rows | tuple[Rows, ...],

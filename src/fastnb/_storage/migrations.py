@@ -28,6 +28,8 @@ def _from_version_1(model: str, state: Node) -> Node:
         state["former_names"] = list(map(NAME.write, former_names))
         state["classes"] = Value().write(assigned.pop("classes_"))
         state["assigned"] = BY_NAME.write(assigned)
+    if model in ("NaiveBayes", "TextNB"):
+        state["settings"] = {"costs": None} | state["settings"]
     if model == "TextNB":
         off = dict.fromkeys(("calibrate", "binary", "tfidf", "sublinear_tf"), False)
         limits = {"max_df": 1.0, "max_features": None}

@@ -170,7 +170,7 @@ MODELS: dict[str, Record] = {
     ),
     "NaiveBayes": State(
         settings=settings(
-            *("numeric", "distributions", "alpha", "priors"),
+            *("numeric", "distributions", "alpha", "priors", "costs"),
             *("ddof", "bandwidth", "adjust", "learn_weights", "calibrate"),
         ),
         statistics=TABLE,
@@ -181,7 +181,7 @@ MODELS: dict[str, Record] = {
     ),
     "TextNB": State(
         settings=settings(
-            *("model", "alpha", "priors", "analyzer", "ngram_range"),
+            *("model", "alpha", "priors", "costs", "analyzer", "ngram_range"),
             *("lowercase", "strip_accents", "stop_words", "min_df", "calibrate"),
             *("token_pattern", "max_df", "max_features"),
             *("binary", "tfidf", "sublinear_tf"),

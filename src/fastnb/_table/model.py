@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from fastnb._base.attributes import FittedAttribute
+from fastnb._base.costs import scorer_costs
 from fastnb._base.fit import Fit
 from fastnb._base.learning import Batch, Increment
 from fastnb._base.model import Model
@@ -69,8 +70,12 @@ class NaiveBayes(Model):
         "categorical", "text" or "ignore". An ignored column may be absent later.
     alpha : float, default=1.0
         Added to each count of a category or word, and to a Poisson's sum. May be 0.
-    priors : sequence in the order of ``classes_``, or dict by class, optional
+    priors : sequence in the order of ``classes_``, dict by class or "uniform", optional
         Scaled to sum to 1. By default, the classes' shares of the data.
+    costs : matrix, true class by predicted, or dict by (true, predicted), optional
+        ``predict`` then gives the class of least expected cost; probabilities do not
+        change. A matrix is in the order of ``classes_``. Mistakes that a dict leaves
+        out cost 1.
     ddof : float, default=0
         A Gaussian's sum of squares is divided by n - ddof. R uses 1.
     bandwidth : {"nrd0", "scott"} or float, default="nrd0"
@@ -136,6 +141,7 @@ class NaiveBayes(Model):
         distributions: str | Mapping[Any, str] | None = None,
         alpha: float = 1.0,
         priors: Any = None,
+        costs: Any = None,
         ddof: float = 0,
         bandwidth: str | float = "nrd0",
         adjust: float = 1.0,
@@ -147,6 +153,7 @@ class NaiveBayes(Model):
         self.distributions = distributions
         self.alpha = alpha
         self.priors = priors
+        self.costs = costs
         self.ddof = ddof
         self.bandwidth = bandwidth
         self.adjust = adjust
@@ -310,7 +317,14 @@ class NaiveBayes(Model):
         groups = _reader(fit).groups
         log_prior = calibrated(fit, self._effective_prior(fit))
         terms = [term for own in groups for term in own.terms(self.n_threads, whole)]
-        return simd.Scorer(fit.classes, log_prior, terms, log_prior, fit.temperature)
+        return simd.Scorer(
+            fit.classes,
+            log_prior,
+            terms,
+            log_prior,
+            fit.temperature,
+            costs=scorer_costs(fit),
+        )
 
     def _omits_shared(self, fit: Fit) -> bool:
         return any(own.omits_shared for own in _reader(fit).groups)

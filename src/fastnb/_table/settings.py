@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
+from fastnb._base.costs import read_costs
 from fastnb._base.parameters import (
     InvalidParameterError,
     Settings,
@@ -55,7 +56,8 @@ class TableSettings(Settings):
     numeric: str = setting(one_of(*NUMERIC))
     distributions: str | dict[Any, str] | None = setting(_read_distributions)
     alpha: float = setting(read_amount)
-    priors: Array | dict[Any, float] | None = setting(read_class_priors)
+    priors: Array | dict[Any, float] | str | None = setting(read_class_priors)
+    costs: Array | dict[tuple[Any, Any], float] | None = setting(read_costs)
     ddof: float = setting(read_amount)
     bandwidth: str | float = setting(_read_bandwidth)
     adjust: float = setting(_read_positive)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastnb._base.attributes import FittedAttribute
+from fastnb._base.costs import scorer_costs
 from fastnb._base.fit import Fit
 from fastnb._base.learning import Batch, Increment
 from fastnb._base.model import Model
@@ -63,8 +64,12 @@ class TextNB(Model):
     model : {"multinomial", "complement", "bernoulli"}, default="multinomial"
     alpha : float, default=1.0
         Added to every count.
-    priors : sequence in the order of ``classes_``, or dict by class, optional
+    priors : sequence in the order of ``classes_``, dict by class or "uniform", optional
         Scaled to sum to 1. By default, the classes' shares of the data.
+    costs : matrix, true class by predicted, or dict by (true, predicted), optional
+        ``predict`` then gives the class of least expected cost; probabilities do not
+        change. A matrix is in the order of ``classes_``. Mistakes that a dict leaves
+        out cost 1.
     analyzer : {"word", "char", "char_wb"}, default="word"
         ``"char_wb"`` takes characters from within each space-padded word.
     token_pattern : str, optional
@@ -125,6 +130,7 @@ class TextNB(Model):
         model: str = "multinomial",
         alpha: float = 1.0,
         priors: Any = None,
+        costs: Any = None,
         analyzer: str = "word",
         token_pattern: str | None = None,
         ngram_range: tuple[int, int] = (1, 1),
@@ -143,6 +149,7 @@ class TextNB(Model):
         self.model = model
         self.alpha = alpha
         self.priors = priors
+        self.costs = costs
         self.analyzer = analyzer
         self.token_pattern = token_pattern
         self.ngram_range = ngram_range
@@ -249,7 +256,14 @@ class TextNB(Model):
         start = weights.distribution.start(log_prior, fit.statistics.class_count)
         if fit.intercepts is not None:
             start = log_prior = calibrated(fit, log_prior)
-        return simd.Scorer(fit.classes, start + bias, terms, log_prior, fit.temperature)
+        return simd.Scorer(
+            fit.classes,
+            start + bias,
+            terms,
+            log_prior,
+            fit.temperature,
+            costs=scorer_costs(fit),
+        )
 
     def _read(self, X: Any, fit: Fit) -> Views | Pieces:
         weights = self._weights(fit)
@@ -296,8 +310,8 @@ class TextNB(Model):
 
         Tools that know only scikit-learn's classes, such as skl2onnx, accept it. It
         has scikit-learn's rule for words: if the vocabulary has some that this rule
-        cannot find, a few give a warning and more an error. A model of tokens, or a
-        calibrated one, is refused.
+        cannot find, a few give a warning and more an error. A model of tokens, a
+        calibrated one or one with costs is refused.
 
         Examples
         --------

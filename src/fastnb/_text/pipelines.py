@@ -38,6 +38,7 @@ def pipeline_of(fit: Fit, words: list[str], ids: Array, log_prior: Array) -> Any
     for obstacle, reason in (
         (fit.statistics.tokenization.reads == TOKENS, "it learned from tokens"),
         (fit.temperature != 1, "it was fitted with calibrate=True"),
+        (own.costs is not None, "it has costs"),
         (not words, "its vocabulary is empty"),
         (
             own.model == "complement" and not counts.class_count.all(),

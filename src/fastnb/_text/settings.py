@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self
 
+from fastnb._base.costs import read_costs
 from fastnb._base.parameters import (
     InvalidParameterError,
     Settings,
@@ -116,7 +117,8 @@ def _read_stop_words(model: Any, name: str) -> tuple[str, ...]:
 class TextSettings(Settings):
     model: str = setting(one_of(*MODELS))
     alpha: float = setting(read_amount)
-    priors: Array | dict[Any, float] | None = setting(read_class_priors)
+    priors: Array | dict[Any, float] | str | None = setting(read_class_priors)
+    costs: Array | dict[tuple[Any, Any], float] | None = setting(read_costs)
     analyzer: str = setting(one_of(*ANALYZERS))
     token_pattern: str | None = setting(read_token_pattern)
     ngram_range: tuple[int, int] = setting(read_ngram_range)

@@ -45,9 +45,9 @@ def evaluate(
     scoring : str or function, default="accuracy"
         The score whose mean over folds chooses the best setting; the first, in a tie.
         One of "accuracy", "kappa", "log_loss", "roc_auc", "average_precision", "f1",
-        "f1_macro", "balanced_accuracy" and "brier". A function takes a fold's labels
-        and (rows, classes) probabilities. Higher is better, unless its name ends in
-        ``_loss`` or ``_error``.
+        "f1_macro", "balanced_accuracy", "brier" and "cost", the mean by the model's
+        ``costs``. A function takes a fold's labels and (rows, classes) probabilities.
+        Higher is better, unless its name ends in ``_loss`` or ``_error``.
     groups : array-like of shape (n_samples,), optional
         Rows of one group are held out together.
     sample_weight : array-like of shape (n_samples,), optional

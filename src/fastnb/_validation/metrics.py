@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastnb._base.costs import CostTable, read_costs
 from fastnb._typing import Array
 from fastnb._validation.outcome import Outcome
 
@@ -91,6 +92,16 @@ def average_precision(fold: Outcome) -> float:
     return (precision * ranks.own_at / fold.true[ranks.codes]).sum() / wanted.sum()
 
 
+def cost(fold: Outcome) -> float:
+    """Return the mean cost of a prediction. Without ``costs``, a mistake costs 1."""
+    model = fold.model
+    while hasattr(model, "steps"):
+        model = model.steps[-1][1]
+    costs = read_costs(model, "costs")
+    table = CostTable.of({} if costs is None else costs, fold.classes.tolist())
+    return fold.sum(table.charged(fold.truth, fold.predicted)) / fold.total
+
+
 METRICS = {
     "accuracy": Metric(accuracy),
     "kappa": Metric(kappa),
@@ -101,6 +112,7 @@ METRICS = {
     "f1_macro": Metric(f1_macro),
     "balanced_accuracy": Metric(balanced_accuracy),
     "brier": Metric(brier, is_loss=True),
+    "cost": Metric(cost, is_loss=True),
 }
 # Every report has these.
 USUAL = "accuracy", "kappa", "log_loss"

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fastnb._base.costs import check_costs
 from fastnb._base.fit import Fit
 from fastnb._base.model import Model
 from fastnb._base.predicting import LABELS, PROBA
@@ -128,6 +129,7 @@ class Trials:
             raise ValueError(f"A training set has no weight. {NO_WEIGHT}")
         model.n_threads = n_threads = data.n_threads  # this fold's share of them
         model._check_settings(fit)
+        check_costs(fit)
         model._check_values(fit, EVERYWHERE, None)
         if needs_tuning(settings):
             fit = self._tuned(fit, model, data, split.training_rows(len(self.codes)))

@@ -60,7 +60,7 @@ def tuned(fit: Fit, model: Model, data: FoldData, rows: Array, settings: Any) ->
     if settings.calibrate:
         held_out = HeldOut(sizes, 1, n_classes)
         for split, training in zip(splits, trainings, strict=True):
-            inner = training.fit(replace(settings, priors=None)).changed(
+            inner = training.fit(replace(settings, priors=None, costs=None)).changed(
                 column_weights=fit.column_weights, intercepts=np.zeros(n_classes)
             )
             scorer, views = model._scorer(inner), training.views(split.test)

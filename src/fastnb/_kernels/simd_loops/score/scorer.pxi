@@ -20,12 +20,14 @@ cdef class Scorer:
 
     A row that the terms rule out for every class is scored by ``log_prior`` alone.
     Scores are divided by ``temperature`` once the best is known, so no label changes.
-    With ``single``, they are float32 for input that float32 holds exactly.
+    With ``costs``, a label is the class of least expected cost instead.
+    With ``single``, scores are float32 for input that float32 holds exactly.
     """
 
     cdef readonly tuple terms
     cdef readonly cnp.ndarray classes, bias, log_prior
     cdef readonly double temperature
+    cdef Costs costs
     cdef tuple labels
     cdef dict by_label  # a template: copying it is quicker than growing a dict
     cdef Py_ssize_t n_classes
@@ -35,14 +37,23 @@ cdef class Scorer:
     cdef double repaid  # the share of a screening's cost that past calls would have
 
     def __cinit__(
-        self, classes, bias, terms, log_prior, double temperature=1, bint single=False
+        self,
+        classes,
+        bias,
+        terms,
+        log_prior,
+        double temperature=1,
+        bint single=False,
+        Costs costs=None,
     ):
-        self.temperature, self.single = temperature, single
+        self.temperature, self.single, self.costs = temperature, single, costs
         self.classes = np.array(classes, object if classes.dtype.hasobject else None)
         self.n_classes = len(self.classes)
         self.terms = tuple(terms)
         if self.classes.ndim != 1 or self.n_classes == 0:
             raise ValueError("A scorer needs a vector of classes.")
+        if costs is not None and costs.n_classes != self.n_classes:
+            raise ValueError("The costs must be for every class.")
         self.bias = checked_vector(bias, cnp.NPY_FLOAT64, self.n_classes)
         self.log_prior = checked_vector(log_prior, cnp.NPY_FLOAT64, self.n_classes)
         # Dates stay NumPy's, since Python's cannot hold every one.
@@ -55,6 +66,14 @@ cdef class Scorer:
             if (<Term?>term) is None or (<Term>term).n_classes != self.n_classes:
                 raise ValueError("Every term must score every class.")
             self.rules_out |= (<Term>term).rules_out
+
+    def with_classes(self, classes):
+        """Return a scorer whose classes have other names."""
+        cdef Scorer twin = Scorer(
+            classes, self.bias, self.terms, self.log_prior, self.temperature
+        )
+        twin.costs, twin.screenings = self.costs, self.screenings
+        return twin
 
     def run(self, views, int output, n_threads, Py_ssize_t top=0):
         """Score one view with every term, or a tuple of views with one term each.

@@ -161,7 +161,9 @@ cdef class Scoring(Job):
         cdef Py_ssize_t scratch = self.scratch_for(self.block_rows)
         if 0 < last_rows < self.block_rows:  # fewer rows, but perhaps wider tiles
             scratch = max(scratch, self.scratch_for(last_rows))
-        if self.nanoseconds > WORTH_SCREENING and (
+        if self.scorer.costs is not None:
+            scratch = max(scratch, self.n_classes * self.block_rows * 8)
+        elif self.nanoseconds > WORTH_SCREENING and (
             self.output == TO_LABELS or self.output == TO_ONE_LABEL
         ):
             scratch = max(scratch, self.plan_screening(n_threads))
@@ -321,6 +323,10 @@ cdef class Scoring(Job):
                         block.scores[k * block.stride + i] = self.log_prior[k]
             find_best(block, self.n_classes, &best)
         if self.output == TO_LABELS or self.output == TO_ONE_LABEL:
+            if self.scorer.costs is not None:
+                sharpness = 1 / self.scorer.temperature
+                softmax(block, self.n_classes, &best, sharpness, False)
+                self.scorer.costs.choose(block, self.log_prior, &best, <double*>scratch)
             self.write_winners(block, &best)
         elif self.output == TO_TOP:
             rank_classes(block, self.n_classes, self.top)

@@ -112,3 +112,10 @@ def test_raw_penguins_from_pandas_and_polars(data_dir):
     with pytest.warns(UserWarning, match="numbers as text.*'NA'") as caught:
         naive_bayes("Species ~ .", pl.read_csv(path))
     assert len(caught) == 6
+
+
+@pytest.mark.parametrize("form", ["{:,}", "{},5", "${}", "{}%", "{}.5 kg"])
+def test_formatted_numbers_that_repeat_get_a_warning(form):
+    column = [form.format(900 + 50 * (i % 30)) for i in range(300)]
+    with pytest.warns(UserWarning, match="numbers as text"):
+        NaiveBayes().fit({"mass": column}, [0, 1] * 150)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,10 @@ _MANY = 20
 _UNIQUE = 0.9
 _MOST_MARKS = 2
 _SMALLEST = 1e-150
+# As a spreadsheet shows a number: "1,037.5", "2,5", "$12", "40%" or "3.1 kg".
+_FORMATTED = re.compile(
+    r"[-+]?[$€£¥]?\d+(?:[,'\s]\d{3})*(?:[.,]\d+)?(?:\s?[%$€£]|\s[a-z]{1,3})?"
+)
 
 
 def review(statistics: TableStatistics, row_weight: float) -> None:
@@ -108,4 +113,4 @@ def _is_number(text: str) -> bool:
     try:
         return math.isfinite(float(text))
     except ValueError:
-        return False
+        return bool(_FORMATTED.fullmatch(text))

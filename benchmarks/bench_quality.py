@@ -16,6 +16,7 @@ import numpy as np
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 
+from benchmarks import quality_text_auto
 from benchmarks.bench_text import read_corpus
 from benchmarks.harness import OURS, best_time
 from benchmarks.quality_data import TABLES
@@ -99,6 +100,7 @@ def run(report):
     for name, case in TEXTS.items():
         if report.wants(name):
             text(report.add(name), *case)
+    quality_text_auto.run(report)
     report.notes.append(
         "Accuracy in percent / log-loss, over five stratified folds. Times are for "
         "fitting one fold with bins and weights, or all the text with calibrate. "

@@ -65,6 +65,7 @@ CASES = {
         {"tfidf": True, "sublinear_tf": True, "max_features": 6, "max_df": 0.9},
         TEXTS,
     ),
+    "text_refined": ("TextNB", {"alpha": "auto", "refine": True}, TEXTS),
     "text_binary": ("TextNB", {"binary": True, "token_pattern": r"\S+"}, TEXTS),
     "text_bernoulli": ("TextNB", {"model": "bernoulli", "min_df": 0.3}, TEXTS),
 }

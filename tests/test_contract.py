@@ -356,4 +356,5 @@ def test_no_model_and_no_method_is_left_out():
         for name in dir(Model)
         if not name.startswith("_") and callable(getattr(Model, name, None))
     }
-    assert methods == set(QUESTIONS).union(*STEPS.values())
+    # auto only chooses parameters, for models that cannot learn in steps.
+    assert methods - {"auto"} == set(QUESTIONS).union(*STEPS.values())

@@ -32,6 +32,8 @@ class Fit:
     column_weights: Array | None = None
     temperature: float = 1.0
     intercepts: Array | None = None
+    # What ``alpha="auto"`` and ``refine`` found for ``TextNB``.
+    refinement: Any = None
 
     def __post_init__(self) -> None:
         self.scorer: simd.Scorer | None = None

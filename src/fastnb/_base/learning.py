@@ -55,6 +55,8 @@ class Increment(NamedTuple):
     columns: Any = None
     # If the statistics are of only some of the model's columns, which.
     touched: Array | None = None
+    # As ``Fit.refinement``, which only a fit of all the rows at once can have.
+    refinement: Any = None
 
     @classmethod
     def of(cls, fit: Fit) -> Increment:
@@ -285,6 +287,7 @@ class Learner(Stateful):
         if not np.count_nonzero(more.statistics.class_count):
             raise ValueError(NO_WEIGHT)
         fit = Fit(more.classes, more.statistics, settings, more.columns)
+        fit.refinement = more.refinement
         if declared is not None:
             admit(fit, declared)
             if len(fit.classes) == len(declared):

@@ -21,7 +21,7 @@ _PATTERN_1 = {"token_pattern": r"(?u)\b\w\w+\b"}
 
 def _from_version_1(model: str, state: Node) -> Node:
     state = {"column_weights": None, "temperature": 1.0} | state
-    state |= {"former_names": None, "intercepts": None}
+    state |= {"former_names": None, "intercepts": None, "refinement": None}
     assigned = BY_NAME.read(state["assigned"], Loading())
     if "classes_" in assigned:
         former_names = Value().read(state["classes"], Loading()).tolist()
@@ -31,7 +31,9 @@ def _from_version_1(model: str, state: Node) -> Node:
     if model in ("NaiveBayes", "TextNB"):
         state["settings"] = {"costs": None} | state["settings"]
     if model == "TextNB":
-        off = dict.fromkeys(("calibrate", "binary", "tfidf", "sublinear_tf"), False)
+        off = dict.fromkeys(
+            ("calibrate", "binary", "tfidf", "sublinear_tf", "refine"), False
+        )
         limits = {"max_df": 1.0, "max_features": None}
         state["settings"] = off | limits | _PATTERN_1 | state["settings"]
         state["statistics"] = _details_1("words", state["statistics"])

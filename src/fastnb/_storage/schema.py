@@ -30,7 +30,15 @@ from fastnb._storage.kinds import (
     require,
 )
 from fastnb._storage.lexicon import lexicon
-from fastnb._storage.statistics import ROUNDING, TABLE, WORDS, counts, moments, tallies
+from fastnb._storage.statistics import (
+    REFINEMENT,
+    ROUNDING,
+    TABLE,
+    WORDS,
+    counts,
+    moments,
+    tallies,
+)
 from fastnb._storage.values import BY_NAME, NAME, Value
 
 # Raised whenever a released reader could not read a file that is written now.
@@ -64,6 +72,7 @@ class State(Record):
             "column_weights": Choice(None),
             "temperature": Choice(1.0),
             "intercepts": Choice(None),
+            "refinement": Choice(None),
         }
         super().__init__(**shared | fields)
 
@@ -128,6 +137,8 @@ def _check_text(state: dict[str, Any]) -> None:
     used = state["statistics"].tokenization._asdict()
     del used["reads"]
     require(used.items() <= given.items(), "the tokenization is not the settings'")
+    learned = given["refine"] is True or isinstance(given["alpha"], str)
+    require(learned == bool(state["refinement"]), "the refinement is not the settings'")
 
 
 FEATURES = Record(
@@ -184,9 +195,10 @@ MODELS: dict[str, Record] = {
             *("model", "alpha", "priors", "costs", "analyzer", "ngram_range"),
             *("lowercase", "strip_accents", "stop_words", "min_df", "calibrate"),
             *("token_pattern", "max_df", "max_features"),
-            *("binary", "tfidf", "sublinear_tf"),
+            *("binary", "tfidf", "sublinear_tf", "refine"),
         ),
         statistics=WORDS,
+        refinement=Optional(REFINEMENT),
         temperature=Temperature(),
         intercepts=Optional(Numbers("classes", least=-inf)),
         check=_check_text,

@@ -12,6 +12,7 @@ import numpy as np
 
 from fastnb._distributions.binned import Bins
 from fastnb._distributions.cubics import Density
+from fastnb._distributions.refined import Refinement
 from fastnb._distributions.registry import DISTRIBUTIONS
 from fastnb._inputs import columns
 from fastnb._inputs.categories import categories_of, key_of
@@ -191,6 +192,22 @@ WORDS = Record(
     documents=Cells(1, "words"),
     n_documents=Count(),
     check=_check_words,
+)
+
+
+def _check_refinement(own: Refinement) -> None:
+    require(type(own.alpha) is float and 0 < own.alpha < inf, "alpha must be above 0")
+    weights = own.weights.entries()[0]
+    largest = max(abs(weights).max(initial=0), abs(own.offsets).max())
+    require(largest < 1e100, "a weight is too large")
+
+
+REFINEMENT = Record(
+    Refinement,
+    alpha=Value(),
+    weights=CellsOrLists("classes", "words", least=-inf),
+    offsets=Numbers("classes", least=-inf),
+    check=_check_refinement,
 )
 
 

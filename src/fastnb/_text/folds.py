@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from fastnb._base.fit import Fit
 from fastnb._base.learning import Batch
+from fastnb._distributions.refined import Refinement
 from fastnb._inputs.tokenization import tokenizer_for
 from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary
@@ -19,6 +20,7 @@ from fastnb._statistics.counts import Counts, CountTable
 from fastnb._statistics.protocol import Positions
 from fastnb._statistics.vocabulary import columns_for
 from fastnb._statistics.words import WordCounts
+from fastnb._text.refinement import refined
 from fastnb._text.settings import TextSettings
 from fastnb._text.weighing import choose_words, threshold_for
 from fastnb._typing import Array
@@ -55,7 +57,12 @@ class TextFolds(FoldData):
     def key(self, settings: TextSettings) -> Any:
         # As text, since a min_df of 1 is not one of 1.0.
         limits = repr((settings.min_df, settings.max_df, settings.max_features))
-        weighting = settings.binary, settings.tfidf, settings.sublinear_tf
+        weighting = (
+            settings.binary,
+            settings.tfidf,
+            settings.sublinear_tf,
+            settings.weighs,
+        )
         return settings.tokenization, limits, weighting, settings.distribution.binary
 
     def _corpus(self, settings: TextSettings) -> Corpus:
@@ -103,7 +110,8 @@ class TextFolds(FoldData):
             counts = Counts.of(
                 views(rows), self.grouping(rows), threshold_for(settings)
             )
-            return self._training(counts, holding[ids], len(rows), settings, views)
+            training = self._training(counts, holding[ids], len(rows), settings, views)
+            return self._refining(training, rows)
 
         # Either way, a split keeps the words that its training rows alone would admit.
         if settings.weighs:
@@ -112,6 +120,21 @@ class TextFolds(FoldData):
             splits, summarise, corpus.n_rows, corpus.n_values, self.n_threads
         )
         return map(merged, each)
+
+    def _refining(self, training: Training, rows: Array) -> Training:
+        """Return the training whose fits learn their weights, if they should."""
+        last: dict[Any, Refinement] = {}
+
+        def fit(settings: TextSettings) -> Fit:
+            own, key = training.fit(settings), (settings.alpha, settings.refine)
+            if settings.learns_weights and key not in last:
+                last.clear()
+                examples = cast("CorpusRows", training.views(rows)), self.grouping(rows)
+                last[key] = refined(*examples, own.statistics, settings)
+            own.refinement = last.get(key)
+            return own
+
+        return training._replace(fit=fit)
 
     def _with_weight(self, rows: Array) -> Array:
         return rows if self.weights is None else rows[self.weights[rows] > 0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from fastnb._base.priors import (
     prior_weights,
 )
 from fastnb._base.views import Pieces, Views
+from fastnb._distributions.bag import BagDistribution
+from fastnb._distributions.refined import Refined
 from fastnb._distributions.text import WordWeights, common_words
 from fastnb._inputs.documents import (
     is_streamed,
@@ -49,6 +51,13 @@ if TYPE_CHECKING:
 # smoothing all the counts again.
 _FEW_WORDS = 256
 _SMOOTHED_BY = "alpha", "model", "min_df", "max_df", "binary"
+_MOST_ACCURATE: dict[str, Any] = {
+    "alpha": "auto",
+    "ngram_range": (1, 2),
+    "tfidf": True,
+    "sublinear_tf": True,
+    "refine": True,
+}
 
 
 @public
@@ -62,8 +71,9 @@ class TextNB(Model):
     Parameters
     ----------
     model : {"multinomial", "complement", "bernoulli"}, default="multinomial"
-    alpha : float, default=1.0
-        Added to every count.
+    alpha : float or "auto", default=1.0
+        Added to every count. ``"auto"`` scales the classes to one size, then chooses
+        it, and how far to trust the evidence, by leave-one-out log-loss.
     priors : sequence in the order of ``classes_``, dict by class or "uniform", optional
         Scaled to sum to 1. By default, the classes' shares of the data.
     costs : matrix, true class by predicted, or dict by (true, predicted), optional
@@ -90,10 +100,13 @@ class TextNB(Model):
     binary : bool, default=False
         Count a token once in a document.
     tfidf : bool, default=False
-        Weigh the counts as ``TfidfVectorizer`` does. This, like ``max_features`` and
-        ``calibrate``, needs all the documents at once.
+        Weigh the counts as ``TfidfVectorizer`` does. This, like ``max_features``,
+        ``alpha="auto"``, ``refine`` and ``calibrate``, needs all the documents at once.
     sublinear_tf : bool, default=False
         Replace a token's count in a document with 1 + log(count).
+    refine : bool, default=False
+        Average the weights with those of a linear support vector machine. Like
+        ``alpha="auto"``, it is for the multinomial model.
     calibrate : bool, default=False
         Divide the evidence by a temperature, and add an intercept for each class, so
         as to minimise out-of-fold log-loss. Labels may change.
@@ -104,6 +117,8 @@ class TextNB(Model):
     ----------
     classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
         Assigning ``class_log_prior_`` changes predictions.
+    alpha_ : float
+        ``alpha``, or the number that was chosen.
     temperature_ : float
         1 without ``calibrate``.
     vocabulary_ : dict
@@ -128,7 +143,7 @@ class TextNB(Model):
         self,
         *,
         model: str = "multinomial",
-        alpha: float = 1.0,
+        alpha: float | str = 1.0,
         priors: Any = None,
         costs: Any = None,
         analyzer: str = "word",
@@ -143,6 +158,7 @@ class TextNB(Model):
         binary: bool = False,
         tfidf: bool = False,
         sublinear_tf: bool = False,
+        refine: bool = False,
         calibrate: bool = False,
         n_threads: int | None = None,
     ) -> None:
@@ -162,8 +178,31 @@ class TextNB(Model):
         self.binary = binary
         self.tfidf = tfidf
         self.sublinear_tf = sublinear_tf
+        self.refine = refine
         self.calibrate = calibrate
         self.n_threads = n_threads
+
+    @classmethod
+    def auto(cls, **params: Any) -> Self:
+        """Return an unfitted model with the most accurate settings.
+
+        It weighs words and pairs of words by TF-IDF, chooses ``alpha`` and refines its
+        weights. It needs all the documents at once.
+
+        Parameters
+        ----------
+        **params
+            Any of the class's parameters. They override those settings.
+
+        Examples
+        --------
+        >>> from fastnb import TextNB
+        >>> reviews = ["good", "not good", "bad", "not bad"] * 5
+        >>> model = TextNB.auto().fit(reviews, ["up", "down", "down", "up"] * 5)
+        >>> model.predict(["Not bad at all", "Bad"]).tolist()
+        ['up', 'down']
+        """
+        return cls(**_MOST_ACCURATE | params)
 
     def _read_batch(self, X: Any, y: Any, sample_weight: Any) -> Batch | None:
         documents = read_documents(X)
@@ -189,8 +228,13 @@ class TextNB(Model):
     ) -> Increment:
         how = known.statistics.tokenization if known else settings.tokenization
         if settings.weighs:
-            statistics = weighed_counts(batch.data, grouping, how, settings)
-            return Increment(batch.classes, statistics)
+            statistics, rows = weighed_counts(batch.data, grouping, how, settings)
+            if not settings.learns_weights:
+                return Increment(batch.classes, statistics)
+            from fastnb._text.refinement import refined
+
+            refinement = refined(rows, grouping, statistics, settings)
+            return Increment(batch.classes, statistics, refinement=refinement)
         # A stream's own total, unlike the model, cannot lose words meanwhile. A long
         # batch is read faster by starting from them than by finding them again.
         start = None
@@ -243,7 +287,7 @@ class TextNB(Model):
         own, words = fit.settings, fit.statistics
         weighting = own.weighting(words.document_counts, words.n_documents)
         return WordWeights(
-            words, own.distribution, own.limits, self.n_threads, weighting
+            words, _distribution(fit), own.limits, self.n_threads, weighting
         )
 
     def _log_prior(self, fit: Fit) -> Array:
@@ -252,6 +296,8 @@ class TextNB(Model):
 
     def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
         weights, log_prior = self._weights(fit), self._effective_prior(fit)
+        if fit.refinement:
+            log_prior = log_prior + fit.refinement.offsets
         terms, bias, _ = weights.smoothed
         start = weights.distribution.start(log_prior, fit.statistics.class_count)
         if fit.intercepts is not None:
@@ -290,7 +336,7 @@ class TextNB(Model):
         order = ids.argsort()
         columns = order[ids[order].searchsorted(scored)]
         names = [words[j] for j in columns.tolist()]
-        evidence = fit.settings.distribution.evidence(names, counts, self.n_threads)
+        evidence = _distribution(fit).evidence(names, counts, self.n_threads)
         return [Part(evidence, columns, np.ones(1))]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -333,6 +379,11 @@ class TextNB(Model):
         return {name: column for column, name in enumerate(names)}
 
     @FittedAttribute
+    def alpha_(self, fit: Fit) -> float:
+        """What is added to every count."""
+        return (fit.refinement or fit.settings).alpha
+
+    @FittedAttribute
     def temperature_(self, fit: Fit) -> float:
         """What the evidence is divided by; above 1, the model was overconfident."""
         return fit.temperature
@@ -345,6 +396,9 @@ class TextNB(Model):
     @FittedAttribute
     def feature_log_prob_(self, fit: Fit) -> Array:
         """The weight of each token in each class."""
+        if fit.refinement:
+            ids = fit.derive("sorted", _sort_words)[1]
+            return fit.refinement.weights.take(Positions(None, ids)).dense()
         return fit.settings.distribution.weights(_sorted_counts(fit), self.n_threads).T
 
     def __sklearn_tags__(self) -> Any:
@@ -352,6 +406,10 @@ class TextNB(Model):
         tags.input_tags.string = True
         tags.input_tags.two_d_array = False
         return tags
+
+
+def _distribution(fit: Fit) -> BagDistribution:
+    return Refined(fit.refinement) if fit.refinement else fit.settings.distribution
 
 
 def _sort_words(fit: Fit) -> tuple[list[str], Array]:

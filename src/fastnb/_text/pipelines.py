@@ -37,6 +37,8 @@ def pipeline_of(fit: Fit, words: list[str], ids: Array, log_prior: Array) -> Any
     own, counts = fit.settings, fit.statistics.counts.of_columns(ids)
     for obstacle, reason in (
         (fit.statistics.tokenization.reads == TOKENS, "it learned from tokens"),
+        (own.refine, "it was fitted with refine=True"),
+        (own.alpha == "auto", "it was fitted with alpha='auto'"),
         (fit.temperature != 1, "it was fitted with calibrate=True"),
         (own.costs is not None, "it has costs"),
         (not words, "its vocabulary is empty"),

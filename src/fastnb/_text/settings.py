@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from fastnb._base.costs import read_costs
 from fastnb._base.parameters import (
@@ -113,10 +113,18 @@ def _read_stop_words(model: Any, name: str) -> tuple[str, ...]:
     return tuple(sorted(set(map(str, words))))
 
 
+def _read_alpha(model: Any, name: str) -> float | str:
+    if not isinstance(model.alpha, str):
+        return read_amount(model, name)
+    if model.alpha != "auto":
+        raise InvalidParameterError.of(model, name, "'auto' or a number from 0")
+    return "auto"
+
+
 @dataclass(eq=False)
 class TextSettings(Settings):
     model: str = setting(one_of(*MODELS))
-    alpha: float = setting(read_amount)
+    alpha: float | str = setting(_read_alpha)
     priors: Array | dict[Any, float] | str | None = setting(read_class_priors)
     costs: Array | dict[tuple[Any, Any], float] | None = setting(read_costs)
     analyzer: str = setting(one_of(*ANALYZERS))
@@ -131,11 +139,27 @@ class TextSettings(Settings):
     binary: bool = setting(read_flag)
     tfidf: bool = setting(read_flag)
     sublinear_tf: bool = setting(read_flag)
+    refine: bool = setting(read_flag)
     calibrate: bool = setting(read_flag)
+
+    def __post_init__(self) -> None:
+        if self.learns_weights and self.model != "multinomial":
+            cause = "refine=True" if self.refine else "alpha='auto'"
+            raise InvalidParameterError(
+                f"{cause} needs model='multinomial', not {self.model!r}."
+            )
+        if self.refine and not self.alpha:
+            raise InvalidParameterError("refine=True needs an alpha above 0.")
+
+    @property
+    def learns_weights(self) -> bool:
+        """Whether the words' weights come from the documents, and not from counts."""
+        return self.refine or self.alpha == "auto"
 
     @property
     def distribution(self) -> BagDistribution:
-        return MODELS[self.model](self.alpha)
+        """What smooths the counts, unless the weights are learned."""
+        return MODELS[self.model](cast("float", self.alpha))
 
     @property
     def tokenization(self) -> Tokenization:
@@ -152,7 +176,7 @@ class TextSettings(Settings):
     @property
     def prunes(self) -> bool:
         """Whether ``fit`` chooses the vocabulary for good, and keeps no other word."""
-        return self.tfidf or self.max_features is not None
+        return self.tfidf or self.max_features is not None or self.learns_weights
 
     @property
     def weighs(self) -> bool:
@@ -177,9 +201,14 @@ class TextSettings(Settings):
 
     @staticmethod
     def needing_all_rows(parameters: Any) -> str | None:
-        for name in "calibrate", "tfidf":
+        for name in "refine", "calibrate", "tfidf":
             if is_true(getattr(parameters, name, None)):
                 return name
+        if (
+            isinstance(alpha := getattr(parameters, "alpha", 1), str)
+            and alpha == "auto"
+        ):
+            return "alpha"
         is_limited = getattr(parameters, "max_features", None) is not None
         return "max_features" if is_limited else None
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastnb._inputs.tokenization import Tokenization, tokenizer_for
 from fastnb._kernels.dictionary import Dictionary
+from fastnb._kernels.rows import Rows
 from fastnb._kernels.text import (
     Counter,
     Documents,
@@ -53,8 +54,8 @@ def choose_words(
 
 def weighed_counts(
     documents: Documents, grouping: Grouping, how: Tokenization, settings: TextSettings
-) -> WordCounts:
-    """As ``WordCounts.of``, for settings that weigh. It holds 4 bytes a token."""
+) -> tuple[WordCounts, Rows]:
+    """As ``WordCounts.of``, for settings that weigh; the rows hold 4 bytes a token."""
     codes, _, weights, n_threads = grouping
     how, words, found = how.settled(documents), Dictionary(), TokenIds(True)
     found.add(Counter(tokenizer_for(how), documents, words, codes, weights, n_threads))
@@ -73,7 +74,7 @@ def weighed_counts(
         rows = rows.weighed(weighting)
     counts = Counts.of(rows, grouping, threshold_for(settings))
     table = CountTable(holding[None].astype(float))
-    return WordCounts(how, words, counts, table, n_documents)
+    return WordCounts(how, words, counts, table, n_documents), rows
 
 
 def threshold_for(settings: TextSettings) -> float:

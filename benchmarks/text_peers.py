@@ -1,0 +1,42 @@
+"""Text classifiers to compare with. Each goes from raw strings to test labels."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+from benchmarks.harness import optional
+
+fasttext = optional("fasttext")
+# Its default is 5 epochs at a rate of 0.1, which is far too little for small corpora.
+FASTTEXT = {"epoch": 50, "lr": 0.5, "wordNgrams": 2, "dim": 50, "bucket": 200_000}
+
+
+def linear_svc(documents, labels, queries):
+    vectorizer = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    model = make_pipeline(vectorizer, LinearSVC(random_state=0))
+    return model.fit(documents, labels).predict(queries)
+
+
+def spaced(document):
+    """fastText splits at spaces alone, so set the punctuation apart."""
+    return " ".join(re.findall(r"\w+|[^\w\s]", document.lower()))
+
+
+def fast_text(documents, labels, queries):
+    classes, codes = np.unique(labels, return_inverse=True)
+    order = np.random.default_rng(0).permutation(len(codes))  # it does not shuffle
+    lines = (f"__label__{codes[i]} {spaced(documents[i])}\n" for i in order)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "train.txt")
+        path.write_text("".join(lines), encoding="utf-8")
+        model = fasttext.train_supervised(str(path), thread=2, verbose=0, **FASTTEXT)
+    found = model.predict([spaced(query) for query in queries])[0]
+    return classes[[int(best.removeprefix("__label__")) for (best,) in found]]
+
+
+PEERS = {"LinearSVC": linear_svc} | ({"fastText": fast_text} if fasttext else {})

@@ -1,0 +1,87 @@
+"""Word weights that were learned from the documents, not from their counts alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastnb._distributions.bag import BagDistribution, Smoothed
+from fastnb._distributions.evidence import Evidence, times
+from fastnb._distributions.listed import Weights, corrections
+from fastnb._distributions.multinomial import MultinomialEvidence
+from fastnb._kernels import simd
+from fastnb._statistics.counts import Counts, CountTable
+from fastnb._typing import Array
+
+
+@dataclass(eq=False)
+class Refinement:
+    """What ``alpha="auto"`` and ``refine`` found."""
+
+    alpha: float
+    # A weight for each class and word, most of them 0.
+    weights: CountTable
+    # What each class's log prior gains.
+    offsets: Array
+
+
+def class_scales(totals: Array) -> tuple[Array, float]:
+    """Return what brings each class that has words to their mean total, and that."""
+    mean = float(totals[totals > 0].mean()) if totals.any() else 0.0
+    return mean / np.maximum(totals, 1e-100 * mean or 1), mean
+
+
+def _as_they_are(values: Any, classes: Array, columns: Array) -> Array:
+    return values
+
+
+class Refined(BagDistribution):
+    """A multinomial whose classes are scaled to one size before ``alpha`` is added.
+
+    The counts give its tables, and the refinement its scores.
+    """
+
+    def __init__(self, refinement: Refinement) -> None:
+        super().__init__(refinement.alpha)
+        self._table = refinement.weights
+
+    def weights(self, counts: Counts, n_threads: int | None) -> Array:
+        return self._table.tabulate(n_threads)
+
+    def smooth(
+        self, counts: Counts, n_threads: int | None, assigned: Array | None = None
+    ) -> Smoothed:
+        if not self._table.is_listed:
+            return Smoothed([simd.LinearTerm(self.weights(counts, n_threads))])
+        lists = corrections(self._table, _as_they_are)
+        return Smoothed([simd.ListedTerm(lists, np.zeros(lists.n_classes))])
+
+    def evidence(
+        self,
+        names: Sequence[Any],
+        counts: Counts,
+        n_threads: int | None,
+        assigned: Array | None = None,
+    ) -> Evidence:
+        scales = class_scales(counts.totals)[0]
+        totals = counts.totals * scales + self.alpha * max(len(names), 1)
+
+        def logs(values: Array, classes: Array, columns: Array) -> Array:
+            return np.log((values * scales[classes] + self.alpha) / totals[classes])
+
+        weights = Weights(self._table, _as_they_are)
+        return RefinedEvidence(names, Weights(counts.table, logs), weights)
+
+
+class RefinedEvidence(MultinomialEvidence):
+    """``logs`` describe the classes; ``weights`` are what the scorer uses."""
+
+    def __init__(self, names: Sequence[Any], logs: Weights, weights: Weights) -> None:
+        super().__init__(names, logs)
+        self.weights = weights
+
+    def log_likelihood(self, features: Array, values: Array, classes: Array) -> Array:
+        return times(values, self.weights[features, classes])

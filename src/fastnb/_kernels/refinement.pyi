@@ -1,0 +1,29 @@
+from fastnb._kernels.rows import Rows
+from fastnb._typing import Array
+
+class Examples:
+    n_rows: int
+    n_columns: int
+    n_values: int
+    def __init__(self, rows: Rows, chosen: Array, most_values: int) -> None: ...
+    def squares(self, rows: Array, is_counted: Array) -> Array: ...
+
+class Refiner:
+    def __init__(
+        self,
+        examples: Examples,
+        codes: Array,
+        weights: Array,
+        entries: tuple[Array, Array, Array],
+        scales: Array,
+    ) -> None: ...
+    def left_out(
+        self, rows: Array, alpha: float, total: float, is_shared: Array
+    ) -> Array: ...
+    def scale_words(self, alpha: float, without: Array) -> None: ...
+    def margins(self, rows: Array) -> Array: ...
+    def train(self, order: Array) -> None: ...
+    def biases(self) -> Array: ...
+    def blend(
+        self, alpha: float, of_counts: float, of_machine: float
+    ) -> tuple[Array, Array, Array]: ...

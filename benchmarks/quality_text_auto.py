@@ -37,7 +37,27 @@ def corpus(row, X, y, splits):
     return accuracies
 
 
+def generated(n_documents, n_classes):
+    """Return documents of twelve common words and three that lean to their class."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(n_classes, size=n_documents)
+    common = rng.zipf(1.3, (n_documents, 12)) % 50_000
+    leaning = 50_000 + 8 * y[:, None] + rng.integers(14, size=(n_documents, 3))
+    words = np.array([f"w{i}" for i in range(leaning.max() + 1)], object)
+    return list(map(" ".join, words[np.c_[common, leaning]].tolist())), y
+
+
+def large(row, n_documents, n_classes):
+    X, y = generated(n_documents, n_classes)
+    row.seconds[OURS] = timed(lambda: TextNB.auto().fit(X, y))[0]
+
+
 def run(report):
+    for shape in (100_000, 10), (1_000_000, 10), (60_000, 3000):
+        if report.wants(
+            name := "Text auto, {:,} documents, {:,} classes".format(*shape)
+        ):
+            large(report.add(name), *shape)
     for half, corpora in ("tuned on", TUNED_ON), ("held apart", HELD_APART):
         names = {f"Text auto, {half}: {name}": read for name, read in corpora.items()}
         found = [

@@ -13,7 +13,8 @@ from benchmarks.harness import optional
 
 fasttext = optional("fasttext")
 # Its default is 5 epochs at a rate of 0.1, which is far too little for small corpora.
-FASTTEXT = {"epoch": 50, "lr": 0.5, "wordNgrams": 2, "dim": 50, "bucket": 200_000}
+# On those that TextNB was tuned on, it peaks at 25 epochs, or at 50 with many classes.
+FASTTEXT = {"lr": 0.5, "wordNgrams": 2, "dim": 50, "bucket": 200_000}
 
 
 def linear_svc(documents, labels, queries):
@@ -34,7 +35,10 @@ def fast_text(documents, labels, queries):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "train.txt")
         path.write_text("".join(lines), encoding="utf-8")
-        model = fasttext.train_supervised(str(path), thread=2, verbose=0, **FASTTEXT)
+        epochs = 50 if len(classes) > 20 else 25
+        model = fasttext.train_supervised(
+            str(path), epoch=epochs, thread=2, verbose=0, **FASTTEXT
+        )
     found = model.predict([spaced(query) for query in queries])[0]
     return classes[[int(best.removeprefix("__label__")) for (best,) in found]]
 

@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold, cross_val_predict
 
+import fastnb
 from fastnb import TextNB, evaluate
 from fastnb._inputs.documents import read_documents
 from fastnb._kernels.lists import from_dense
@@ -242,6 +243,13 @@ def test_what_cannot_work_is_refused_by_name(options):
     ):
         with pytest.raises(ValueError, match=name):
             call()
+
+
+def test_dask_is_refused_by_name():
+    array = pytest.importorskip("dask.array")
+    X, y = array.from_array(np.array(TEXTS, object), 100), array.from_array(Y, 100)
+    with pytest.raises(ValueError, match="refine=True"):
+        fastnb.dask.fit(TextNB.auto(), X, y)
 
 
 @pytest.mark.parametrize("alpha", [0, "best"])

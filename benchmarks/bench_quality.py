@@ -1,4 +1,6 @@
-"""Held-out accuracy and log-loss of bins, learned weights and calibration.
+"""Held-out accuracy and log-loss of auto(), bins, learned weights and calibration.
+
+LightGBM is a peer if it is installed.
 
 Khiops brings its own MPI, so it has its own environment. To include it::
 
@@ -10,6 +12,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +22,8 @@ from sklearn.model_selection import StratifiedKFold
 from benchmarks import quality_text_auto
 from benchmarks.bench_text import read_corpus
 from benchmarks.harness import OURS, best_time
-from benchmarks.quality_data import TABLES
+from benchmarks.quality_data import HALVES, TABLES, tables_of
+from benchmarks.quality_peers import CONTENDERS
 from fastnb import NaiveBayes, TextNB, evaluate
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -93,7 +97,51 @@ def text(row, corpus, options):
     row.at_most("log-loss over the default's", calibrated / plain, 1)
 
 
+def contest(row, X, y):
+    """Return each contender's accuracy, log-loss and seconds to fit and predict."""
+    texts = X.select_dtypes(exclude=["number", "bool"])
+    X = X.astype(dict.fromkeys(texts, "category"))
+    X = X.set_axis([f"c{j}" for j in range(X.shape[1])], axis=1)
+    y = np.unique(y, return_inverse=True)[1]
+    splits = list(StratifiedKFold(3, shuffle=True, random_state=0).split(X, y))
+    found = {name: [] for name in CONTENDERS}
+    for train, test in splits[: 1 if len(y) > 1500 else 3]:
+        known, new = X.iloc[train], X.iloc[test]
+        for name, fit in CONTENDERS.items():
+            start = time.process_time()
+            shares = fit(known, y[train])(new)
+            seconds = time.process_time() - start
+            right = np.mean(shares.argmax(axis=1) == y[test])
+            found[name].append((right, log_loss(y[test], shares), seconds))
+    means = {name: np.mean(own, axis=0) for name, own in found.items()}
+    row.figures |= {name: shown(*own[:2]) for name, own in means.items()}
+    excess = means["auto"][1] - means["bins, weights"][1]
+    row.at_most("log-loss above bins and weights", excess, 0.03)
+    return means
+
+
+def summarise(row, contests):
+    found = {name: np.array([own[name] for own in contests]) for name in CONTENDERS}
+    row.figures |= {name: shown(*own.mean(axis=0)[:2]) for name, own in found.items()}
+    if "LightGBM" in found:
+        ours, theirs = found["auto"], found["LightGBM"]
+        accuracy, loss, _ = (ours - theirs).mean(axis=0)
+        row.at_least("points above LightGBM", 100 * accuracy, 0)
+        row.at_most("log-loss above LightGBM", loss, 0)
+        row.at_least(
+            "its time over ours", np.exp(np.log(theirs / ours)[:, 2].mean()), 5
+        )
+
+
 def run(report):
+    for half in HALVES:
+        contests = [
+            contest(report.add(f"auto: {name}"), *read())
+            for name, read in tables_of(half)
+            if report.wants(f"auto: {name}")
+        ]
+        if contests:
+            summarise(report.add(f"auto: mean, {half}"), contests)
     for name, read in TABLES.items():
         if report.wants(name):
             table(report.add(name), *read())
@@ -104,5 +152,6 @@ def run(report):
     report.notes.append(
         "Accuracy in percent / log-loss, over five stratified folds. Times are for "
         "fitting one fold with bins and weights, or all the text with calibrate. "
-        "Khiops builds no trees."
+        "Khiops builds no trees. The rows for auto use one thread and three folds, or "
+        "the first of them above 1,500 rows."
     )

@@ -88,3 +88,34 @@ if FOLDER.is_dir():
         "Customers": from_file("dp_entr.csv", -1),
         "Synthetic": from_file("synthetic.csv", -1),
     } | TABLES
+
+
+def for_accuracy(name):
+    def read():
+        X = pd.read_csv(FOLDER / "accuracy" / f"{name}.csv.gz")
+        return X.drop(columns="y"), X["y"].to_numpy(str)
+
+    return read
+
+
+# The constants of auto() were chosen on the first half, and never on the second.
+HALVES = {
+    "tuned on": [
+        *("car", "kr-vs-kp", "vehicle", "phoneme", "sonar", "pima", "sick", "heart"),
+        *("segment", "Adult", "Penguins", "Wine"),
+    ],
+    "held out": [
+        *("nursery", "spambase", "tictactoe", "ionosphere", "splice", "cmc"),
+        *("pageblocks", "German credit", "Customers", "Breast cancer", "Digits"),
+        "Diabetes, by quartile",
+    ],
+}
+
+
+def tables_of(half):
+    """Yield the name and reader of each table in one half that is at hand."""
+    for name in HALVES[half]:
+        if name in TABLES:
+            yield name, TABLES[name]
+        elif (FOLDER / "accuracy" / f"{name}.csv.gz").exists():
+            yield name, for_accuracy(name)

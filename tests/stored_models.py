@@ -47,6 +47,11 @@ CASES = {
     "table": ("NaiveBayes", {"priors": {"cow": 2, "ant": 1, "bee": 1}}, TABLE),
     "table_chosen": ("NaiveBayes", {"distributions": CHOSEN, "ddof": 1}, CODED),
     "table_tuned": ("NaiveBayes", TUNED, TABLE | {"steps": ROWS % 3 * 10 + ROWS % 7}),
+    "table_auto": (
+        "NaiveBayes",
+        TUNED | {"pairs": 2, "missing": "evidence", "refine": True},
+        TABLE,
+    ),
     "table_lognormal": (
         "NaiveBayes",
         {"distributions": {"skewed": "lognormal", "review": "ignore"}},

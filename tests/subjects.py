@@ -115,6 +115,7 @@ KINDS = {"calls": "poisson", "note": "text"}
 SUBJECTS = {
     **{Model.__name__: Matrix(Model) for Model in MODELS},
     "table": Table(NaiveBayes, {"distributions": KINDS}),
+    "table-gaps": Table(NaiveBayes, {"distributions": KINDS, "missing": "evidence"}),
     "table-lognormal": Table(
         NaiveBayes, {"distributions": KINDS | {"price": "lognormal"}, "ddof": 1}
     ),

@@ -34,6 +34,8 @@ class Fit:
     intercepts: Array | None = None
     # What ``alpha="auto"`` and ``refine`` found for ``TextNB``.
     refinement: Any = None
+    # The tables that ``pairs`` and ``refine`` learned for ``NaiveBayes``.
+    grids: list[Any] | None = None
 
     def __post_init__(self) -> None:
         self.scorer: simd.Scorer | None = None

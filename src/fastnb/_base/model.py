@@ -174,7 +174,7 @@ class Model(Learner, Predictor):
     @property
     def feature_importances_(self) -> Array:
         """Each column's mutual information with the class, as a share of their sum."""
-        return self._description().importances.copy()
+        return self._description().column_importances()
 
     def tables(self, columns: Any = None) -> ConditionalTables:
         """Return the priors, and each column's distribution in each class.

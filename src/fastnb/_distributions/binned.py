@@ -130,13 +130,17 @@ class BinEvidence(CategoryEvidence):
         return as_time(value, self.times[feature]) if feature in self.times else value
 
     def _intervals(self, feature: int) -> list[str]:
-        cuts = self.cuts[feature].tolist()
-        if not cuts:
-            return ["any"]
-        if feature in self.times:
-            ends = [str(self._shown(feature, cut)) for cut in cuts]
-        else:  # with as many digits as it takes to tell the cuts apart
-            tries = ([f"{cut:.{digits}g}" for cut in cuts] for digits in range(7, 18))
-            ends = next(each for each in tries if len(set(each)) == len(cuts))
-        inner = [f"({low}, {high}]" for low, high in pairwise(ends)]
-        return [f"<= {ends[0]}", *inner, f"> {ends[-1]}"]
+        return intervals(self.cuts[feature].tolist(), self.times.get(feature))
+
+
+def intervals(cuts: list[float], time: str | None) -> list[str]:
+    """Name the bins. ``time`` says if the cuts are dates or durations."""
+    if not cuts:
+        return ["any"]
+    if time:
+        ends = [str(as_time(cut, time)) for cut in cuts]
+    else:  # with as many digits as it takes to tell the cuts apart
+        tries = ([f"{cut:.{digits}g}" for cut in cuts] for digits in range(7, 18))
+        ends = next(each for each in tries if len(set(each)) == len(cuts))
+    inner = [f"({low}, {high}]" for low, high in pairwise(ends)]
+    return [f"<= {ends[0]}", *inner, f"> {ends[-1]}"]

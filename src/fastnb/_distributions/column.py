@@ -33,6 +33,9 @@ class Options(Protocol):
     ddof: float
     bandwidth: str | float
     adjust: float
+    missing: str
+    pairs: int | str
+    refine: bool
 
 
 @dataclass

@@ -97,6 +97,13 @@ class Evidence(ABC):
     def parameters(self, features: Array) -> Parameters:
         """Return the lines of these features' conditional tables."""
 
+    def view_of(self, view: Any) -> Any:
+        """From what the scorer reads, return a view that has a column a feature."""
+        return view
+
+    def kind_of(self, feature: int) -> str:
+        return self.kind
+
     def title(self, feature: int) -> str:
         """Return what a feature's table holds."""
         return self.kind

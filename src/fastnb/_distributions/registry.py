@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from fastnb._distributions.binned import Binned
 from fastnb._distributions.categorical import Binary, Categorical
 from fastnb._distributions.column import AS_NUMBERS, Distribution, Options
 from fastnb._distributions.gaussian import Gaussian
+from fastnb._distributions.grids import Gaps, Learned, missing_weights
 from fastnb._distributions.ignored import Ignored
 from fastnb._distributions.kde import KernelDensity
 from fastnb._distributions.lognormal import LogNormal
@@ -17,6 +19,7 @@ from fastnb._distributions.poisson import Poisson
 from fastnb._distributions.text import Text
 from fastnb._inputs.columns import DATES, DURATIONS, EMPTY
 from fastnb._statistics.categories import CategoryCounts
+from fastnb._statistics.grids import Grid
 from fastnb._statistics.table import TableStatistics
 from fastnb._typing import Array
 
@@ -32,6 +35,8 @@ DISTRIBUTIONS: dict[str, type[Distribution]] = {
 }
 NUMERIC = tuple(name for name, own in DISTRIBUTIONS.items() if own.reads == AS_NUMBERS)
 UNMERGEABLE = tuple(name for name, own in DISTRIBUTIONS.items() if not own.mergeable)
+# A column with more levels keeps its counts, since those are of all the rows.
+_MOST_REFINED_LEVELS = 1024
 
 
 def choose(statistics: TableStatistics, options: Options) -> list[str]:
@@ -54,21 +59,68 @@ def choose(statistics: TableStatistics, options: Options) -> list[str]:
     ]
 
 
-def group(
-    statistics: TableStatistics, options: Options, weights: Array | None = None
-) -> list[Distribution]:
-    """Sort the columns by how they are scored. Text columns come last, each alone."""
-    groups: dict[type[Distribution], list[int]] = {}
-    varies = statistics.varying().tolist()
+def kinds_of(statistics: TableStatistics, options: Options) -> list[type[Distribution]]:
+    """Return the class that scores each column by its counts."""
+    kinds, varies = [], statistics.varying().tolist()
     for j, name in enumerate(choose(statistics, options)):
         own, kind = statistics.details[j], DISTRIBUTIONS[name]
         if kind is Categorical and not isinstance(own, CategoryCounts):
             kind = Binary
         elif own is None and not varies[j] and kind is not Ignored:
             kind = Gaussian  # with a variance of 0, which is no evidence
-        groups.setdefault(kind, []).append(j)
-    texts: list[Any] = [(Text, [j]) for j in groups.pop(Text, [])]
+        kinds.append(kind)
+    return kinds
+
+
+def replaced_columns(statistics: TableStatistics, options: Options) -> list[int]:
+    """Return the columns that are small tables, which ``refine`` rewrites."""
     return [
-        kind(statistics, options, np.array(columns, np.int32), weights)
-        for kind, columns in [*groups.items(), *texts]
+        j
+        for j, kind in enumerate(
+            kinds_of(statistics, options) if options.refine else ()
+        )
+        if kind is Binary
+        or (
+            kind in (Binned, Categorical)
+            and np.count_nonzero(statistics.details[j].table.by_column())
+            <= _MOST_REFINED_LEVELS
+        )
     ]
+
+
+def group(
+    statistics: TableStatistics,
+    options: Options,
+    weights: Array | None = None,
+    grids: Sequence[Grid] | None = None,
+) -> list[Distribution]:
+    """Sort the columns by how they are scored. Text columns come last, each alone.
+
+    Which groups there are, and what they read, depends on no weights or grids.
+    """
+    kinds, replaced = (
+        kinds_of(statistics, options),
+        replaced_columns(statistics, options),
+    )
+    own: dict[type[Distribution], list[int]] = {}
+    for j in sorted({*range(len(kinds))} - {*replaced}):
+        own.setdefault(kinds[j], []).append(j)
+
+    def made(kind: Any, columns: list[int], *more: Any) -> Distribution:
+        return kind(statistics, options, np.array(columns, np.int32), weights, *more)
+
+    texts = [made(Text, [j]) for j in own.pop(Text, [])]
+    groups = [made(*each) for each in own.items()]
+    plain = [
+        j
+        for j, kind in enumerate(kinds)
+        if kind not in (Text, Ignored) and statistics.holds[j] != EMPTY
+    ]
+    if options.missing == "evidence":
+        has_gaps = missing_weights(statistics).sum(axis=0)
+        has_gaps[replaced] = 0
+        if gappy := [j for j in plain if has_gaps[j]]:
+            groups.append(made(Gaps, gappy))
+    if (options.refine or options.pairs) and (read := sorted({*plain, *replaced})):
+        groups.append(made(Learned, read, grids or (), replaced))
+    return groups + texts

@@ -127,7 +127,7 @@ class Matcher:
         return np.where(tidy == UNSEEN, codes, tidy)
 
     def match(self, cell: Any) -> float:
-        """Return the code of one value that has no exact match, or NaN."""
+        """Return the code of one value that has no exact match; NaN if blank."""
         if (key := key_of(cell)) is None or (tidy := tidied(key)) is None:
             return math.nan
         if (code := self._dictionary.find(tidy)) < 0:
@@ -137,7 +137,7 @@ class Matcher:
             ) >= 0 and categories is not None:
                 code = categories[code]
         if code < 0:
-            return math.nan
+            return UNSEEN
         return code if self._codes is None else self._codes[code]
 
     def codes(self, column: Column, n_threads: int | None) -> tuple[Array, list[str]]:
@@ -156,7 +156,7 @@ class Matcher:
 
     def _by_row(self, column: Column, codes: Array) -> Array:
         if self._codes is not None:
-            codes = translated(np.maximum(codes, -1), self._codes.astype(np.int32))
+            codes = translated(codes, np.append(self._codes, UNSEEN).astype(np.int32))
         return by_row(column, codes)
 
 

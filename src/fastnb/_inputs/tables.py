@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -47,9 +47,15 @@ class Table:
     named: bool = True
     # From names to those columns at once, if they are all real numbers.
     stack: Callable[[Sequence[Any]], Stack | None] = lambda names: None
+    # If set to a dict, each column is read only once. A derived table starts without.
+    kept: dict[Any, Column] | None = field(default=None, init=False)
 
     def column(self, name: Any) -> Column:
-        return self.read(name, self.fetch(name, WHOLE))
+        if self.kept is None:
+            return self.read(name, self.fetch(name, WHOLE))
+        if name not in self.kept:
+            self.kept[name] = self.read(name, self.fetch(name, WHOLE))
+        return self.kept[name]
 
     def native(self, name: Any) -> Any:
         values = self.fetch(name, WHOLE)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ import numpy as np
 
 from fastnb._distributions.column import Distribution
 from fastnb._distributions.evidence import Evidence, as_objects
+from fastnb._distributions.grid_evidence import GridEvidence
 from fastnb._typing import Array
 
 
@@ -26,15 +27,26 @@ class Part:
     values_per_row: Array
     # If learned, the weight on each feature's log-likelihood.
     weights: Array | None = None
+    # For terms that come after the model's columns, such as pairs: what each reads.
+    sources: dict[int, list[int]] = field(default_factory=dict)
 
     @classmethod
     def whole(cls, evidence: Evidence) -> Part:
         return cls(evidence, np.arange(len(evidence.names)), np.ones(1))
 
     @classmethod
-    def of(cls, group: Distribution) -> Part:
-        """Describe one group of a table's columns."""
+    def of(cls, group: Distribution, positions: Iterator[int]) -> Part:
+        """Describe one group of a table's columns. Further terms draw ``positions``."""
         evidence, rows = group.evidence(), group.statistics.class_count.sum()
+        if isinstance(evidence, GridEvidence):
+            part = cls(evidence, np.zeros(len(evidence.grids), np.intp), np.ones(1))
+            for at, grid in enumerate(evidence.grids):
+                if evidence.is_column[at]:
+                    part.columns[at] = grid.columns[0]
+                else:
+                    part.columns[at] = position = next(positions)
+                    part.sources[position] = grid.columns
+            return part
         part = cls(evidence, group.columns, group.counted() / rows)
         if group.weights is not None:  # the words of a text column share one
             part.weights = np.broadcast_to(group.weights, len(evidence.names))
@@ -76,9 +88,14 @@ class Description:
     # They are as large as the model, so a summary can do without them.
     parts: list[Part]
 
+    @property
+    def n_terms(self) -> int:
+        """The columns, and the terms that follow them."""
+        return self.n_columns + sum(len(part.sources) for part in self.parts)
+
     @cached_property
     def names(self) -> Array:
-        names = np.empty(self.n_columns, object)
+        names = np.empty(self.n_terms, object)
         for part in self.parts:
             own = part.evidence
             names[part.columns] = (
@@ -89,7 +106,7 @@ class Description:
     @cached_property
     def _places(self) -> Array:
         """For each column, the number of its part and its index there."""
-        places = np.empty((self.n_columns, 2), np.intp)
+        places = np.empty((self.n_terms, 2), np.intp)
         for number, part in enumerate(self.parts):
             places[part.columns, 0] = number
             places[part.columns, 1] = np.arange(len(part.columns))
@@ -172,12 +189,20 @@ class Description:
     @cached_property
     def importances(self) -> Array:
         """Each column's share of the information in all of them."""
-        found, shares = np.zeros(self.n_columns), self.shares[self.shares > 0]
+        found, shares = np.zeros(self.n_terms), self.shares[self.shares > 0]
         entropy = -(shares * np.log(shares)).sum()
         for part, own in self.information.items():
             # Many words repeat each other, and can tell no more than the class itself.
             found[part.columns] = min(own.sum(), entropy) if part.is_one_column else own
         return found / (found.sum() or 1)
+
+    def column_importances(self) -> Array:
+        """Return the importances, with each further term's shared among its columns."""
+        found = self.importances[: self.n_columns].copy()
+        for part in self.parts:
+            for position, columns in part.sources.items():
+                found[columns] += self.importances[position] / len(columns)
+        return found
 
 
 def as_list(values: Any, known: Any = ()) -> list[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastnb._distributions.evidence import surprise
+from fastnb._distributions.grid_evidence import GridEvidence
 from fastnb._distributions.numeric import NumericEvidence, as_time
 from fastnb._inputs.columns import DATES, DURATIONS
 from fastnb._inspection.description import (
@@ -18,6 +19,7 @@ from fastnb._inspection.description import (
     read_count,
 )
 from fastnb._inspection.display import ResultTable, label
+from fastnb._inspection.grid_drawing import draw_grid
 from fastnb._inspection.plotting import (
     PLAIN,
     add_legend,
@@ -70,6 +72,8 @@ def draw_model(
         own.set_title(label(column.name, 40), **PLAIN)
         if isinstance(column.part.evidence, NumericEvidence):
             _draw_curves(own, column.part.evidence, column.features[0], codes)
+        elif isinstance(column.part.evidence, GridEvidence):
+            draw_grid(own, model, column.part.evidence, column.features[0], codes)
         else:
             _draw_bars(
                 own, model, column, codes, len(positions) if one_bag else _MOST_BARS

@@ -113,7 +113,7 @@ class Explanation(Displayed):
         >>> why.to_numpy().round(2).tolist()
         [[0.0, 0.0, 1.39, 0.0], [0.0, 0.0, 0.0, -0.69]]
         """
-        first, order = self._ledgers[0], np.arange(self._model.n_columns)
+        first, order = self._ledgers[0], np.arange(self._model.n_terms)
         if np.array_equal(first.part.columns, order) and not first.part.is_one_column:
             matrix = first.matrix()
         else:

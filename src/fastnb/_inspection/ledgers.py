@@ -216,6 +216,12 @@ def split_log_odds(
     return verdicts, [
         SparseLedger(view, part, verdicts, scorer.temperature)
         if view.sparse
-        else DenseLedger(view, part, verdicts, scorer.temperature, n_threads=n_threads)
+        else DenseLedger(
+            part.evidence.view_of(view),
+            part,
+            verdicts,
+            scorer.temperature,
+            n_threads=n_threads,
+        )
         for part, view in zip(model.parts, dict.fromkeys(views), strict=True)
     ]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastnb._distributions.evidence import as_objects
+from fastnb._distributions.grid_evidence import GridEvidence
 from fastnb._inspection.description import Description, Part, largest, read_count
 from fastnb._inspection.display import Displayed, ResultTable, label
 from fastnb._typing import Array
@@ -17,6 +18,7 @@ _MOST_TABLES = 30
 _SUMMARY_ROWS = 10
 # Top features are picked from this many scores at a time, and so many a class at least.
 _MOST_SCORES, _LEAST_CANDIDATES = 1 << 21, 256
+_FURTHER_TERMS = {"pair": "pair", "missing": "gap term", "refined": "refinement"}
 
 
 class TableSet(Displayed, Mapping[Any, ResultTable]):
@@ -101,7 +103,7 @@ class ConditionalTables(TableSet):
 
     def to_pandas(self) -> Any:
         """Return all the tables as one frame: feature, parameter, and the classes."""
-        wanted = np.zeros(self._model.n_columns, bool)
+        wanted = np.zeros(self._model.n_terms, bool)
         wanted[list(self._positions.values())] = True
         pieces = [
             (np.zeros(0, np.intp), as_objects([]), np.zeros((0, len(self.priors))))
@@ -209,10 +211,18 @@ class Summary(Displayed):
         self._shown: list[str | ResultTable] = [self.priors]
         if model.parts:
             kinds: Counter[str] = Counter()
+            further: Counter[str] = Counter()
             for part in model.parts:
-                kinds[part.evidence.kind] += len(part.columns)
+                if not isinstance(part.evidence, GridEvidence):
+                    kinds[part.evidence.kind] += len(part.columns)
+                    continue
+                for kind, position in zip(
+                    part.evidence.kinds, part.columns, strict=True
+                ):
+                    (further if position in part.sources else kinds)[kind] += 1
             each = [f"{n:,} {kind}" for kind, n in kinds.most_common()]
             sizes[-1] += f" ({', '.join(each if len(kinds) > 1 else kinds)})"
+            sizes += [_counted(n, _FURTHER_TERMS[kind]) for kind, n in further.items()]
             self.features = _importance_table(model)
             self._shown.append(self.features)
         self._shown.insert(0, f"{heading}\n{', '.join(sizes)}")
@@ -244,7 +254,10 @@ def _importance_table(model: Description) -> ResultTable:
     best = largest(model.importances, _SUMMARY_ROWS)
     columns = {
         model.unit: model.names[best],
-        "distribution": [model.column(j).part.evidence.kind for j in best],
+        "distribution": [
+            own.part.evidence.kind_of(own.features[0] if len(own.features) else 0)
+            for own in map(model.column, best)
+        ],
         "importance": model.importances[best],
     }
     return ResultTable(columns, f"Most informative {model.unit}s", digits=3)

@@ -133,6 +133,11 @@ class ListedLevelsTerm(Term):
         self, rest: Term, columns: Sequence[int], terms: Sequence[Term]
     ) -> None: ...
 
+class GridTerm(Term):
+    def __init__(
+        self, n_columns: int, n_classes: int, axes: Sequence[Any], tables: Sequence[Any]
+    ) -> None: ...
+
 class LookupTerm(Term):
     def __init__(
         self,

@@ -17,7 +17,7 @@ cdef class Field:
     Values of the given ``types`` are used as they are. For others, ``read(name,
     value)`` gives a kind, which must be in ``holds``, and a number, a string or NaN.
     With no ``read``, the column is passed over, and a record need not have it.
-    ``match(value)`` gives the code of a category that has no exact match, or NaN.
+    ``match(value)`` gives the code of a value that has no exact match.
     """
 
     cdef object name, holds, read, match

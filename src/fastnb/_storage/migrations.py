@@ -21,7 +21,7 @@ _PATTERN_1 = {"token_pattern": r"(?u)\b\w\w+\b"}
 
 def _from_version_1(model: str, state: Node) -> Node:
     state = {"column_weights": None, "temperature": 1.0} | state
-    state |= {"former_names": None, "intercepts": None, "refinement": None}
+    state |= dict.fromkeys(["former_names", "intercepts", "refinement", "grids"])
     assigned = BY_NAME.read(state["assigned"], Loading())
     if "classes_" in assigned:
         former_names = Value().read(state["classes"], Loading()).tolist()
@@ -38,7 +38,8 @@ def _from_version_1(model: str, state: Node) -> Node:
         state["settings"] = off | limits | _PATTERN_1 | state["settings"]
         state["statistics"] = _details_1("words", state["statistics"])
     if model == "NaiveBayes":
-        untuned = {"learn_weights": False, "calibrate": False}
+        untuned: Node = {"learn_weights": False, "calibrate": False}
+        untuned |= {"pairs": 0, "missing": "ignore", "refine": False}
         state["settings"] = untuned | state["settings"]
         state["statistics"] = _table_1(state["statistics"], state["settings"])
     return state

@@ -18,6 +18,7 @@ from fastnb._distributions.text import MODELS as TEXT_MODELS
 from fastnb._inputs.features import Features
 from fastnb._inputs.labels import encode_labels
 from fastnb._statistics.moments import GaussianStatistics
+from fastnb._storage.grids import GRIDS, check_grids
 from fastnb._storage.kinds import (
     FLAG,
     Choice,
@@ -73,6 +74,7 @@ class State(Record):
             "temperature": Choice(1.0),
             "intercepts": Choice(None),
             "refinement": Choice(None),
+            "grids": Choice(None),
         }
         super().__init__(**shared | fields)
 
@@ -127,6 +129,7 @@ def _check_table(state: dict[str, Any]) -> None:
         if distribution.excluded:
             outside = distribution.outside(lowest[j, None])
             require(not outside, f"a column holds {distribution.excluded}")
+    check_grids(state["grids"], table, options)
 
 
 def _check_text(state: dict[str, Any]) -> None:
@@ -183,11 +186,13 @@ MODELS: dict[str, Record] = {
         settings=settings(
             *("numeric", "distributions", "alpha", "priors", "costs"),
             *("ddof", "bandwidth", "adjust", "learn_weights", "calibrate"),
+            *("pairs", "missing", "refine"),
         ),
         statistics=TABLE,
         column_weights=Optional(Numbers("columns")),
         temperature=Temperature(),
         intercepts=Optional(Numbers("classes", least=-inf)),
+        grids=GRIDS,
         check=_check_table,
     ),
     "TextNB": State(

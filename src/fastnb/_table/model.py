@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import count
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -40,6 +41,14 @@ from fastnb._typing import Array
 if TYPE_CHECKING:
     from fastnb._inspection.description import Part
     from fastnb._validation.folds import FoldData
+
+_MOST_ACCURATE: dict[str, Any] = {
+    "numeric": "binned",
+    "learn_weights": True,
+    "pairs": "auto",
+    "missing": "evidence",
+    "refine": True,
+}
 
 
 def _renamed(fit: Fit, names: list[str] | None) -> Fit:
@@ -88,6 +97,15 @@ class NaiveBayes(Model):
     calibrate : bool, default=False
         Divide the evidence by a temperature, and add an intercept for each class, so
         as to minimise out-of-fold log-loss. Labels may change.
+    pairs : int or "auto", default=0
+        The most pairs of columns that get a table of their own, for what the two say
+        together. They are chosen, learned and calibrated on folds of the rows.
+    missing : {"ignore", "evidence"}, default="ignore"
+        With "evidence", how often a column is missing in each class counts too.
+    refine : bool, default=False
+        Adjust each column's scores so as to minimise log-loss, and calibrate them.
+        Unless ``distributions`` names them, sentences are read as text, ids are
+        ignored, and whole numbers may also act as categories.
     n_threads : int, optional
         By default, as many as OpenMP, the CPU affinity and a container's quota allow.
 
@@ -147,6 +165,9 @@ class NaiveBayes(Model):
         adjust: float = 1.0,
         learn_weights: bool = False,
         calibrate: bool = False,
+        pairs: int | str = 0,
+        missing: str = "ignore",
+        refine: bool = False,
         n_threads: int | None = None,
     ) -> None:
         self.numeric = numeric
@@ -159,7 +180,35 @@ class NaiveBayes(Model):
         self.adjust = adjust
         self.learn_weights = learn_weights
         self.calibrate = calibrate
+        self.pairs = pairs
+        self.missing = missing
+        self.refine = refine
         self.n_threads = n_threads
+
+    @classmethod
+    def auto(cls, **params: Any) -> Self:
+        """Return an unfitted model with the most accurate settings.
+
+        It bins numbers, weighs columns, finds pairs, takes missing values as evidence
+        and refines its tables. It needs all the rows at once.
+
+        Parameters
+        ----------
+        **params
+            Any of the class's parameters. They override those settings.
+
+        Examples
+        --------
+        Neither switch says anything alone, but together they decide.
+
+        >>> from fastnb import NaiveBayes
+        >>> stairs = {"top": ["up", "down"] * 50, "foot": ["up"] * 50 + ["down"] * 50}
+        >>> lit = [top == foot for top, foot in zip(*stairs.values())]
+        >>> model = NaiveBayes.auto().fit(stairs, lit)
+        >>> model.score(stairs, lit), list(model.tables())
+        (1.0, ['top', 'foot', 'top & foot'])
+        """
+        return cls(**_MOST_ACCURATE | params)
 
     def _formula_columns(self) -> list[Any] | None:
         fit = self._fit
@@ -219,6 +268,8 @@ class NaiveBayes(Model):
         table, before = batch.data, known.statistics if known else None
         if before:
             table = match_columns(table, before)
+        if settings.learns_grids and table.names and table.n_rows <= table.batch_rows:
+            table.kept = {}  # each column is needed several times
         requested = before.requested if before else settings.requested(table)
         statistics = Fitting(grouping, settings, requested).summarise(table, before)
         statistics.by_formula = self._formula_columns() is not None
@@ -248,13 +299,14 @@ class NaiveBayes(Model):
         return reader.typed(reader.as_batch(X) if one else X, column, rows)
 
     def _completed(self, fit: Fit, batch: Batch | None) -> Fit:
-        if not batch or not (fit.settings.learn_weights or fit.settings.calibrate):
+        own = fit.settings
+        if not batch or not (own.learn_weights or own.calibrate or own.learns_grids):
             return fit
         from fastnb._table.folds import TableFolds
         from fastnb._validation.tuning import tuned, tuning_rows
 
         rows = tuning_rows(batch.codes, batch.weights, self._n_columns(fit))
-        data = TableFolds(batch, self.n_threads, rows)
+        data = TableFolds(batch, self.n_threads, rows, fit.statistics.requested)
         return tuned(fit, self, data, np.arange(len(data.codes)), fit.settings)
 
     def _folds(self, batch: Batch) -> FoldData:
@@ -346,7 +398,8 @@ class NaiveBayes(Model):
     def _parts(self, fit: Fit) -> list[Part]:
         from fastnb._inspection.description import Part
 
-        return list(map(Part.of, _reader(fit).groups))
+        positions = count(self._n_columns(fit))
+        return [Part.of(own, positions) for own in _reader(fit).groups]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -359,6 +412,6 @@ def _reader(fit: Fit) -> TableReader:
         "reader",
         lambda fit: TableReader(
             fit.statistics,
-            group(fit.statistics, fit.settings, fit.column_weights),
+            group(fit.statistics, fit.settings, fit.column_weights, fit.grids),
         ),
     )

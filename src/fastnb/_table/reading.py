@@ -27,7 +27,6 @@ from fastnb._inputs.columns import (
     NUMBERS,
     NUMERIC,
     STRINGS,
-    Column,
     read_cell,
 )
 from fastnb._inputs.documents import read_documents
@@ -71,7 +70,7 @@ class TableReader:
         )
         self.selections = tuple(g.columns for g in groups if not isinstance(g, Text))
         self.texts = [group for group in groups if isinstance(group, Text)]
-        self.transforming = [group for group in groups if group.transforms]
+        self.transforming = [(at, g) for at, g in enumerate(groups) if g.transforms]
         # The width of an array of numbers that can be scored as it is, if any can.
         plain = set(statistics.holds) <= {*PLAIN, EMPTY} and not (
             self.transforming
@@ -92,10 +91,12 @@ class TableReader:
             and (matrix := self._records.read(X)) is not None
             and (len(X) == 1 or not self._has_unmatched_column(matrix))
         ):
-            for group in self.transforming:
-                for name, j in zip(group.names, group.columns, strict=True):
-                    matrix[:, j] = _transformed(group, name, matrix[:, j])
             views = select_columns(Dense(matrix), self.selections)
+            for at, group in self.transforming:  # in a copy, as grids read it as it is
+                values = map(
+                    partial(_transformed, group), group.names, matrix.T[group.columns]
+                )
+                views = (*views[:at], Dense(list(values)), *views[at + 1 :])
             for text in self.texts:
                 position = text.columns[0]
                 name = self.statistics.names[position]
@@ -113,8 +114,8 @@ class TableReader:
     def _has_unmatched_column(self, matrix: Array) -> bool:
         """Say whether no record had a known category in some column."""
         first = matrix[0].tolist()
-        suspects = [j for j in self._matchers if first[j] != first[j]]
-        return any(np.isnan(matrix[:, j]).all() for j in suspects)
+        suspects = [j for j in self._matchers if not first[j] >= 0]
+        return not all((matrix[:, j] >= 0).any() for j in suspects)
 
     def _reviewed(self, views: tuple[Rows, ...]) -> tuple[Rows, ...]:
         """Warn of a column that was fitted on 0 and 1, and now has only others."""
@@ -155,31 +156,38 @@ class TableReader:
 
     def views(self, table: Table, n_threads: int | None) -> tuple[Rows, ...]:
         """Read a table that ``match_columns`` gave."""
+        read: dict[int, Array] = {}
         return self._plain_views(table) or self._reviewed(
             tuple(
                 view
                 for group in self.groups
-                for view in self.views_of(group, table, n_threads)
+                for view in self.views_of(group, table, n_threads, read)
             )
         )
 
     def views_of(
-        self, group: Distribution, table: Table, n_threads: int | None
+        self,
+        group: Distribution,
+        table: Table,
+        n_threads: int | None,
+        read: dict[int, Array],
     ) -> tuple[Rows, ...]:
-        """Return a view for each of one group's terms."""
+        """Return a view for each of one group's terms. ``read`` keeps the columns."""
         names, columns = self.statistics.names, group.columns.tolist()
         if isinstance(group, Text):
             name = names[columns[0]]
             return group.views(documents_in(name, table.native(name)))
         if group.reads == AS_NOTHING:
             return (Dense(np.broadcast_to(np.nan, (table.n_rows, len(columns)))),)
-        values = [self._values(j, table.column(names[j]), n_threads) for j in columns]
+        read |= {j: self.values(j, table, n_threads) for j in columns if j not in read}
+        values = [read[j] for j in columns]
         if group.transforms:
             values = list(map(partial(_transformed, group), group.names, values))
         return (Dense(values),)
 
-    def _values(self, position: int, column: Column, n_threads: int | None) -> Array:
+    def values(self, position: int, table: Table, n_threads: int | None) -> Array:
         """Return a column's numbers or codes, once its type suits the model."""
+        column = table.column(self.statistics.names[position])
         fitted, own = self.statistics.holds[position], self.statistics.details[position]
         if fitted == EMPTY:
             return np.broadcast_to(np.nan, len(column))

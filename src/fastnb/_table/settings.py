@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Self
 
 from fastnb._base.costs import read_costs
@@ -22,10 +22,18 @@ from fastnb._base.priors import read_class_priors
 from fastnb._distributions.registry import DISTRIBUTIONS, NUMERIC, UNMERGEABLE
 from fastnb._inputs.tables import Table
 from fastnb._kernels.strings import is_missing
+from fastnb._table.guessing import guess_distribution
 from fastnb._typing import Array
 
 # The settings that decide which statistics are kept.
-_STRUCTURAL = "numeric", "distributions", "learn_weights", "calibrate"
+_STRUCTURAL = (
+    "numeric",
+    "distributions",
+    "learn_weights",
+    "calibrate",
+    "refine",
+    "pairs",
+)
 
 
 def _read_distributions(model: Any, name: str) -> Any:
@@ -51,6 +59,14 @@ def _read_positive(model: Any, name: str, others: str = "") -> float:
     return float(value)
 
 
+def _read_pairs(model: Any, name: str) -> int | str:
+    if _is_among(pairs := model.pairs, ("auto",)):
+        return "auto"
+    if not isinstance(pairs, Integral) or isinstance(pairs, bool) or int(pairs) < 0:
+        raise InvalidParameterError.of(model, name, "'auto' or a whole number from 0")
+    return int(pairs)
+
+
 @dataclass(eq=False)
 class TableSettings(Settings):
     numeric: str = setting(one_of(*NUMERIC))
@@ -63,6 +79,13 @@ class TableSettings(Settings):
     adjust: float = setting(_read_positive)
     learn_weights: bool = setting(read_flag)
     calibrate: bool = setting(read_flag)
+    pairs: int | str = setting(_read_pairs)
+    missing: str = setting(one_of("ignore", "evidence"))
+    refine: bool = setting(read_flag)
+
+    @property
+    def learns_grids(self) -> bool:
+        return self.refine or bool(self.pairs)
 
     @staticmethod
     def needing_all_rows(parameters: Any) -> str | None:
@@ -70,13 +93,21 @@ class TableSettings(Settings):
             for each in _named_in(getattr(parameters, name, None)):
                 if is_true(each) or _is_among(each, UNMERGEABLE):
                     return name
-        return None
+        pairs = getattr(parameters, "pairs", 0)
+        return "pairs" if isinstance(pairs, str | Integral) and pairs else None
 
     def conflict(self, old: Self) -> str | None:
         return self.difference(old, _STRUCTURAL)
 
     def requested(self, table: Table) -> list[str | None]:
-        """Return the distribution that the user has named for each column, if any."""
+        """Return each column's distribution, if the user or ``refine`` names one."""
+        named = self._named(table)
+        if not self.refine or table.stacked():
+            return named
+        pairs = zip(table.names, named, strict=True)
+        return [own or guess_distribution(table, name) for name, own in pairs]
+
+    def _named(self, table: Table) -> list[str | None]:
         if not table.names:
             raise ValueError(
                 f"Found array with 0 feature(s) (shape=({table.n_rows}, 0)) while a "

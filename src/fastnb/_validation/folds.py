@@ -58,6 +58,10 @@ class FoldData(ABC):
         """Yield each column's position, and its (rows, classes) log-likelihoods."""
         raise TypeError("This model has no columns to weigh.")
 
+    def with_grids(self, fit: Fit, rows: Array) -> Fit:
+        """Return the fit with what ``pairs`` and ``refine`` learn from these rows."""
+        raise TypeError("This model has no columns to pair.")
+
     def of_classes(self, present: Array) -> Self:
         """Return the data with only these class codes; other rows must not be used."""
         if len(present) == len(self.classes):

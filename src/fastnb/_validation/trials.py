@@ -144,6 +144,8 @@ class Trials:
     def _tuned(self, fit: Fit, model: Model, data: FoldData, rows: Array) -> Fit:
         """Tune as ``fit`` would: on these rows alone, with only their classes."""
         present = np.flatnonzero(np.bincount(self.codes[rows]))
+        if getattr(fit.settings, "learns_grids", False):  # which minds absent classes
+            present = np.arange(len(self.classes))
         own = data.of_classes(present)
         codes, _, weights, _ = own.grouping(rows)
         some = tuning_rows(codes, weights, data.n_columns)

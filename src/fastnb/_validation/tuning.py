@@ -29,9 +29,8 @@ _RULED_OUT = np.log(np.finfo(float).eps)
 
 
 def needs_tuning(settings: Any) -> bool:
-    return any(
-        getattr(settings, name, False) for name in ("learn_weights", "calibrate")
-    )
+    names = "learn_weights", "calibrate", "learns_grids"
+    return any(getattr(settings, name, False) for name in names)
 
 
 def tuning_rows(codes: Array, weights: Array | None, n_columns: int) -> Array | None:
@@ -45,6 +44,8 @@ def tuned(fit: Fit, model: Model, data: FoldData, rows: Array, settings: Any) ->
 
     ``rows`` of the data are cross-validated. ``model`` is not changed.
     """
+    if getattr(settings, "learns_grids", False):
+        return data.with_grids(fit, rows)
     weighs = getattr(settings, "learn_weights", False)
     splits = _inner_splits(data, rows, data.n_columns if weighs else 1)
     trainings: Iterable[Training] = (
@@ -90,7 +91,7 @@ def _add_columns(held_out: HeldOut, data: FoldData, inner: Fit, rows: Array) -> 
     truth, _, weights, _ = data.grouping(rows)
     scores = data.column_scores(inner, rows)
     if not inner.settings.alpha:
-        scores = ((position, _softened(own)) for position, own in scores)
+        scores = ((position, softened(own)) for position, own in scores)
     # The rows' own prior, since they follow it whatever the user's is.
     held_out.add(truth, weights, log_shares(inner.statistics.class_count), scores)
 
@@ -105,7 +106,7 @@ def _add_scores(
     held_out.add(truth, weights, scorer.log_prior, [(0, scores)])
 
 
-def _softened(scores: Array) -> Array:
+def softened(scores: Array) -> Array:
     """Make ruling a class out finite evidence, so that it earns a weight above 0."""
     lowest = scores.max(axis=1, keepdims=True) + _RULED_OUT
     return np.where(scores == -np.inf, lowest, scores)

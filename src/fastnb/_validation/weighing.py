@@ -16,10 +16,10 @@ _HUGE = 1e30
 # The one weight for all columns that the search starts from is the best of these.
 _STARTS = 4.0 ** np.arange(-7, 2)
 # The penalty is this times half the squared distance from the centre, in rows' losses.
-_STIFFNESS = 2.0
+_STIFFNESS, _NEAR_STIFFNESS = 2.0, 8.0
 # An intercept is held more loosely, since it must match its class's share of the rows.
 _INTERCEPT_STIFFNESS = 0.25
-_TOLERANCE = 1e-6
+_TOLERANCE, _NEAR_TOLERANCE = 1e-6, 1e-3
 
 
 class HeldOut:
@@ -69,12 +69,17 @@ class HeldOut:
             write(1 + position, scores)
 
     def best_weights(
-        self, centre: float, n_threads: int | None, intercepts: bool = False
+        self,
+        centre: float,
+        n_threads: int | None,
+        intercepts: bool = False,
+        near: Array | None = None,
     ) -> Array:
         """Return the weights of least log-loss, drawn lightly towards ``centre``.
 
         With ``intercepts``, one for each class follows them, drawn towards 0. With
-        nothing at all to go by, the weights are 1.
+        nothing at all to go by, the weights are 1. Given weights that are ``near``
+        the best, the search starts there, and ends sooner.
         """
         _, n_columns, n_classes, _ = self._evidence.shape
         counts = n_columns - 1, n_classes * intercepts
@@ -88,13 +93,22 @@ class HeldOut:
             self._evidence, row_weights, self._truth if intercepts else None
         )
         stiffness = np.repeat([_STIFFNESS, _INTERCEPT_STIFFNESS], counts)
+        if (
+            near is not None
+        ):  # what it leaves out must earn its place, among however many
+            stiffness[: len(near)][near == 0] = max(_NEAR_STIFFNESS, len(near) / 2)
 
         def penalised(point: Array) -> tuple[float, Array]:
             value, slope = loss.at(point, n_threads)
             away = point - centre * ones
             return value + float(stiffness @ away**2) / 2, slope + stiffness * away
 
-        start = min(_STARTS, key=lambda weight: penalised(weight * ones)[0])
+        if near is None:
+            start = min(_STARTS, key=lambda weight: penalised(weight * ones)[0])
+            first, tolerance = start * ones, _TOLERANCE
+        else:
+            start, tolerance = 1, _NEAR_TOLERANCE
+            first = np.append(near, np.zeros(counts[1]))
         sample = self._evidence[:: len(self._evidence) // 32 + 1, 1:]
         # A logistic loss bends by a fraction of the squared margin, until it saturates.
         squares = np.square(np.clip(sample, -10 / start, 10 / start))
@@ -103,6 +117,4 @@ class HeldOut:
             by_class = np.bincount(self._truth, row_weights, n_classes)
             curvature = np.append(curvature, 0.2 * by_class)
         lowest = np.repeat([0, -np.inf], counts)
-        return minimise(
-            penalised, start * ones, curvature + stiffness, _TOLERANCE, lowest
-        )
+        return minimise(penalised, first, curvature + stiffness, tolerance, lowest)

@@ -3,6 +3,7 @@
 cdef enum:
     # Up to this many cuts a lane, comparing with them all beats a binary search.
     MOST_COMPARED = 16
+    BINNED_VECTORS = 4
 
 
 cdef struct Levels:
@@ -39,24 +40,40 @@ cdef cnp.ndarray checked_tops(object tops, cnp.ndarray starts):
     return checked_vector(tops, cnp.NPY_FLOAT64, starts[starts.shape[0] - 1])
 
 
+cdef inline void count_below(
+    int n_vectors, const double* tops, Py_ssize_t n_cuts, double* values
+) noexcept nogil:
+    cdef vec own[BINNED_VECTORS]
+    cdef vec passed[BINNED_VECTORS]
+    cdef vec top, one = splat(1), zero = splat(0)
+    cdef Py_ssize_t at
+    cdef int v
+    for v in range(n_vectors):
+        own[v], passed[v] = load(values + v * LANES), zero
+    for at in range(n_cuts):
+        top = splat(tops[at])
+        for v in range(n_vectors):
+            passed[v] = passed[v] + if_greater(own[v], top, one, zero)
+    for v in range(n_vectors):
+        store(values + v * LANES, if_equal(own[v], own[v], passed[v], own[v]))
+
+
 cdef inline void to_bins(
     Levels levels, Py_ssize_t column, double* values, Py_ssize_t n_vectors
 ) noexcept nogil:
     """Replace each value but NaN with its bin: the number of tops below it."""
     cdef const double* tops = levels.tops + levels.starts[column]
-    cdef Py_ssize_t i, at
+    cdef Py_ssize_t i
     cdef Py_ssize_t n_cuts = levels.starts[column + 1] - levels.starts[column] - 1
-    cdef vec value, passed
     if n_cuts > MOST_COMPARED * LANES:
         for i in range(n_vectors * LANES):
             if not isnan(values[i]):
                 values[i] = count_up_to(tops, n_cuts, nextafter(values[i], -INFINITY))
         return
-    for i in range(n_vectors):
-        value, passed = load(values + i * LANES), splat(0)
-        for at in range(n_cuts):
-            passed = if_greater(value, splat(tops[at]), passed + splat(1), passed)
-        store(values + i * LANES, if_equal(value, value, passed, value))
+    for i in range(n_vectors // BINNED_VECTORS):
+        count_below(BINNED_VECTORS, tops, n_cuts, values + i * BINNED_VECTORS * LANES)
+    for i in range(n_vectors - n_vectors % BINNED_VECTORS, n_vectors):
+        count_below(1, tops, n_cuts, values + i * LANES)
 
 
 cdef inline int locate(

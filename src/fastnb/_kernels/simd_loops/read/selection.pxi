@@ -55,5 +55,6 @@ def select_columns(Dense dense not None, tuple groups):
         view.dense, view.dtype, view.n_rows = dense, dense.dtype, dense.n_rows
         view.n_values = view.n_rows * view.n_columns
         view.column_major, view.scratch_bytes = dense.column_major, dense.scratch_bytes
-        views.append(dense if view.n_columns == dense.n_columns else view)
+        # Groups may overlap, and each needs a view of its own.
+        views.append(view if views or view.n_columns != dense.n_columns else dense)
     return tuple(views)

@@ -1,0 +1,150 @@
+# Tables over one or two columns: a row's levels on two axes pick one cell of each.
+
+cdef enum:
+    TABLES_AT_ONCE = 32
+
+
+@cython.final
+cdef class GridTerm(Term):
+    """Takes ``axes`` as (column, cuts, levels), in order of column, and ``tables``.
+
+    An axis has the level of each bin or, with no cuts, of each code; then those of an
+    unseen and of a missing value. A table is (first axis, second axis, scores), with
+    scores as (levels, levels, classes). A second axis of -1 has only the level 0.
+    """
+
+    cdef tuple arrays
+    cdef const double* table
+    cdef Levels bins
+    cdef const int32_t[::1] levels
+    # For each axis its column, whether it has cuts, where its levels start, and whether
+    # it has the bins of the axis before.
+    cdef const int32_t[:, ::1] axes
+    # For each table its two axes, its width and its first cell.
+    cdef const int32_t[:, ::1] tables
+    cdef Py_ssize_t n_axes, n_tables
+
+    def __cinit__(self, Py_ssize_t n_columns, Py_ssize_t n_classes, axes, tables):
+        self.n_columns, self.n_classes = n_columns, n_classes
+        self.n_axes, self.n_tables = len(axes), len(tables)
+        lines, tops, sizes, cells = [], [np.zeros(0)], [], [np.zeros((0, n_classes))]
+        turned, last_cuts = [np.zeros(0, np.int32)], None
+        cdef Py_ssize_t start = 0, previous = 0, count
+        for column, cuts, levels in axes:
+            if not previous <= column < n_columns or len(levels) < 2 or (
+                cuts is not None and len(cuts) + 3 != len(levels)
+            ):
+                raise ValueError("An axis does not fit the columns.")
+            is_repeat = start > 0 and column == previous and cuts is last_cuts
+            lines.append((column, cuts is not None, start, is_repeat))
+            count, last_cuts = len(levels) - 2, cuts
+            turned += [levels[count:], levels[:count]]  # for codes from -2
+            tops += [np.zeros(count)] if cuts is None else [cuts, [INFINITY]]
+            sizes.append(np.asarray(levels, np.uint32).max().item() + 1)
+            start, previous = start + len(levels), column
+        self.axes = np.array(lines, np.int32).reshape(-1, 4)
+        self.levels = np.concatenate(turned).astype(np.int32)
+        starts = level_starts([len(levels) - 2 for _, _, levels in axes])
+        all_tops = checked_tops(np.concatenate(tops), starts)
+        self.bins = levels_of(starts, INFINITE, all_tops)
+
+        lines, start = [], 0
+        sizes.append(1)
+        for first, second, scores in tables:
+            height, width, depth = scores.shape
+            if not (
+                0 <= first < self.n_axes and -1 <= second < self.n_axes
+                and sizes[first] <= height and sizes[second] <= width
+            ):
+                raise ValueError("A table does not fit its axes.")
+            lines.append((first, second % len(sizes), width, start))
+            cells.append(scores.reshape(-1, depth))
+            start += height * width
+        if start >= INT32_MAX:
+            raise ValueError(f"The tables have over {INT32_MAX} cells in all.")
+        self.tables = np.array(lines, np.int32).reshape(-1, 4)
+        table = checked_table(np.concatenate(cells))
+        self.arrays, self.table = (table, starts, all_tops), doubles(table)
+        self.rules_out = np.min(table, initial=0) == -INFINITY
+
+    cdef Reading reading_for(self, Rows rows) except *:
+        if rows.sparse:
+            raise TypeError("A grid reads only dense rows.")
+        return reading(rows, INFINITE, NAN)
+
+    cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
+        cdef Py_ssize_t lines = round_up(self.n_axes + 1 + TABLES_AT_ONCE, 2) // 2
+        lines += 1 + tile_columns(rows, stride)
+        return (sums_size(self.n_classes) + lines * stride) * 8
+
+    cdef int add(
+        self, Rows rows, const Reading* how, Block block, char* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t size = sums_size(self.n_classes), stride = block.stride
+        cdef double* sums = <double*>scratch
+        cdef int32_t* positions = <int32_t*>(sums + size)
+        cdef int32_t* found = positions + TABLES_AT_ONCE * stride
+        cdef double* spare = <double*>(
+            positions + round_up(self.n_axes + 1 + TABLES_AT_ONCE, 2) * stride
+        )
+        cdef double* tile = spare + stride
+        cdef Window window = Window(0, 0, 0, 0)
+        cdef Py_ssize_t axis = 0, column
+        cdef int problems = 0
+        scratch = <char*>(tile + tile_columns(rows, stride) * stride)
+        while advance(&window, rows, block):
+            problems |= rows.read_by_column(window, how, tile, stride, scratch)
+            while axis < self.n_axes:
+                column = self.axes[axis, 0] - window.column
+                if column >= window.n_columns:
+                    break
+                if not self.axes[axis, 3]:
+                    memcpy(spare, tile + column * stride, stride * sizeof(double))
+                    if self.axes[axis, 1]:
+                        to_bins(self.bins, axis, spare, stride // LANES)
+                self.find_levels(axis, spare, stride, found + axis * stride)
+                axis += 1
+        memset(found + self.n_axes * stride, 0, stride * sizeof(int32_t))
+        memset(sums, 0, size * sizeof(double))
+        self.add_cells(found, block, positions, sums)
+        return problems
+
+    cdef void find_levels(
+        self, Py_ssize_t axis, const double* values, Py_ssize_t count, int32_t* found
+    ) noexcept nogil:
+        cdef const int32_t* levels = &self.levels[self.axes[axis, 2]]
+        cdef vec limit = splat(self.bins.starts[axis + 1] - self.bins.starts[axis])
+        cdef vec code, unseen = splat(-2)
+        cdef Py_ssize_t i
+        for i in range(count // LANES):
+            code = load(values + i * LANES)
+            code = if_equal(code, code, code, splat(-1))
+            code = if_greater(limit, code, greater(code, unseen), unseen)
+            store_truncated(found + i * LANES, code, 2)
+        for i in range(count):
+            found[i] = levels[found[i]]
+
+    cdef void add_cells(
+        self, const int32_t* found, Block block, int32_t* positions, double* sums
+    ) noexcept nogil:
+        cdef Py_ssize_t t, i, done = 0, stride = block.stride
+        cdef Py_ssize_t pitch = round_up(self.n_classes, LANES)
+        cdef Py_ssize_t line = table_width(self.n_classes)
+        cdef Picks picks = Picks(NULL, stride, NULL, 0, NULL, NULL)
+        cdef const int32_t* first
+        cdef const int32_t* second
+        cdef int32_t width, start
+        while done < self.n_tables:
+            picks.count = min(<Py_ssize_t>TABLES_AT_ONCE, self.n_tables - done)
+            for t in range(picks.count):
+                first = found + self.tables[done + t, 0] * stride
+                second = found + self.tables[done + t, 1] * stride
+                width, start = self.tables[done + t, 2], self.tables[done + t, 3]
+                for i in range(stride):
+                    positions[t * stride + i] = start + first[i] * width + second[i]
+            for i in range(block.n_rows):
+                picks.positions = positions + i
+                gather(False, self.table, line, picks, sums + i % LANES * pitch)
+                if i % LANES == LANES - 1 or i == block.n_rows - 1:
+                    flush_sums(sums, self.n_classes, block, i - i % LANES)
+            done += picks.count

@@ -19,7 +19,10 @@ def assert_rows_match_batch(model, X, rows):
     assert all(list(each) == classes for each in probabilities)
     assert_close([list(p.values()) for p in probabilities], model.predict_proba(X))
     chosen = [classes.index(model.predict_one(row)) for row in rows]
-    assert_best(chosen, model.predict_joint_log_proba(X))
+    if getattr(model, "costs", None) is None:
+        assert_best(chosen, model.predict_joint_log_proba(X))
+    else:
+        assert model.classes_[chosen].tolist() == model.predict(X).tolist()
 
 
 @pytest.mark.parametrize("case", CASES)

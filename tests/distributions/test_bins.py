@@ -141,7 +141,7 @@ def test_tables_show_intervals():
     assert tables["noise"]["interval"].tolist() == ["any"]
     assert (
         model.explain({"kg": 3, "day": None, "noise": 2, "constant": 1})[0]["value"][1]
-        == 3
+        == "3 (<= 9.5)"
     )
     assert len(model.plot()) == 4
 

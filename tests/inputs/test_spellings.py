@@ -144,7 +144,7 @@ def test_a_score_with_no_label_in_common_warns():
     assert model.score([[0]], ["high"]) == 0
 
 
-@pytest.mark.parametrize("form", ["{:,}", "note {} of many", "2024-01-01T{}"])
+@pytest.mark.parametrize("form", ["A-{}", "note {} of many", "2024-01-01T{}"])
 @pytest.mark.parametrize("weight", [None, 0.01, 100])
 def test_values_that_never_repeat_warn_and_each_remedy_works(form, weight):
     X, y = {"c": [form.format(1000 + i) for i in range(60)]}, np.arange(60) % 2

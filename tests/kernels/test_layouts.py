@@ -225,6 +225,8 @@ def test_text(seed):
         "ngram_range": pick(rng, [(1, 1), (1, 2), (2, 3)]),
         "lowercase": pick(rng, [True, False]),
         "strip_accents": pick(rng, [None, "unicode", "ascii"]),
+        # The default rule differs in other scripts, and composes accents.
+        "token_pattern": CountVectorizer().token_pattern,
     }
     vectorizer = CountVectorizer(**options).fit(texts)
     X, asked = (vectorizer.transform(each).toarray() for each in (texts, queries))

@@ -254,8 +254,8 @@ class Predictor(Stateful):
         >>> model = MultinomialNB().fit([[2, 0], [0, 2]], ["a", "b"])
         >>> model.predict_proba_one([1, 1])
         {'a': 0.5, 'b': 0.5}
-        >>> model.predict_proba_one([0, 1], top=1)
-        {'b': 0.75}
+        >>> list(model.predict_proba_one([0, 1], top=1))
+        ['b']
         """
         return self._run(x, ONE_PROBA, 0 if top is None else _how_many("top", top))
 

@@ -135,5 +135,13 @@ class Stateful(Stored[Fit], Classifier):
             parameters["costs"] = plain_costs(parameters["costs"])
         return parameters
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if type(state.get("costs")) is dict:  # skops cannot write keys that are tuples
+            state["_cost_items"] = list(state.pop("costs").items())
+        return state
+
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_cost_items" in (state := dict(state)):
+            state["costs"] = dict(state.pop("_cost_items"))
         super().__setstate__({"_locks": _Locks()} | state)

@@ -57,7 +57,10 @@ class Categorical(Distribution):
             self.names, self._inspected_logs(), self.n_levels(), labels
         )
         evidence.hides_values = True
-        evidence.trust = np.array([repeatability(own.table) for own in self.details])
+        tables = [own.table for own in self.details]
+        evidence.trust = np.hstack(
+            [repeatability(t, np.array([t.n_columns])) for t in tables]
+        )
         for j, own in enumerate(self.details):
             if own.order:
                 rank = {category: at for at, category in enumerate(own.order)}
@@ -134,26 +137,33 @@ def log_probabilities(tallies: Tallies, alpha: float, n_threads: int | None) -> 
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def repeatability(table: CountTable) -> float:
-    """Return the share of a column's tie to the class that chance would not give.
+def repeatability(table: CountTable, widths: Array) -> Array:
+    """Return the share of each column's tie to the class that chance would not give.
 
     Shuffled labels give a mean chi-squared that is known exactly, however rare the
     categories (Bergsma, 2013). A column of ids has just that, and so gets 0.
     A few common categories are left alone: chance gives them no more than a Gaussian.
+    The columns have ``widths`` levels each, end to end, and counted the same rows.
     """
     counts, classes, levels = table.entries()
-    by_class, by_level = table.by_class(), table.by_column()
-    n_levels = np.count_nonzero(by_level)
+    by_class, by_level = table.by_class() / len(widths), table.by_column()
+    owners = np.arange(len(widths)).repeat(widths)
+
+    def by_owner(values: Array) -> Array:
+        if values.ndim == 2:
+            values = values.sum(axis=0)
+        return np.bincount(owners[levels], values, len(widths))
+
+    n_levels = np.bincount(owners, by_level > 0, len(widths))
     # Weights may be shares, but there was a row for each cell that is not empty.
-    n_rows = max(by_class.sum(), np.count_nonzero(counts))
-    if n_levels <= _FEW_LEVELS and n_rows >= _COMMON * n_levels:
-        return 1.0
+    n_rows = np.maximum(by_class.sum(), by_owner(counts > 0))
     freedom = (np.count_nonzero(by_class) - 1) * (n_levels - 1)
-    phi_squared = (
-        np.nansum(counts / by_class[classes] * (counts / by_level[levels])) - 1
-    )
+    ties = counts / by_class[classes] * (counts / by_level[levels])
+    phi_squared = by_owner(np.where(counts > 0, ties, 0)) - 1
     share = 1 - freedom / (n_rows - 1) / phi_squared
-    return float(share) if phi_squared > 0 and share > 1e-9 else 0.0
+    share = np.where((phi_squared > 0) & (share > 1e-9), share, 0.0)
+    is_common = (n_levels <= _FEW_LEVELS) & (n_rows >= _COMMON * n_levels)
+    return np.where(is_common, 1.0, share)
 
 
 def _smoothed(counts: Array, alpha: float) -> Array:

@@ -34,15 +34,10 @@ class Ledger(ABC):
     """Contributions after the part's weights and the model's temperature."""
 
     def __init__(self, part: Part, verdicts: Verdicts, temperature: float) -> None:
-        self.part, self.pairs, self._ruled_out = (
-            part,
-            verdicts.pairs,
-            verdicts.ruled_out,
-        )
-        weights = (
-            np.ones(len(part.evidence.names)) if part.weights is None else part.weights
-        )
-        self._scales = weights / temperature
+        self.part, self.pairs = part, verdicts.pairs
+        self._ruled_out = verdicts.ruled_out
+        weights = 1.0 if part.weights is None else part.weights
+        self._scales = np.broadcast_to(weights / temperature, len(part.evidence.names))
 
     @abstractmethod
     def lines(self, start: int, stop: int) -> Contributions:
@@ -145,7 +140,7 @@ class DenseLedger(Ledger):
         if (contrast := self.part.evidence.contrast(classes)) is None:
             return None
         first, second = places.reshape(2, -1)
-        added = contrast.between(view, first, second, self._scales, n_threads)
+        added = contrast.between(view, first, second, self._scales.copy(), n_threads)
         if added is not None:
             added[self._ruled_out] = 0
         return added

@@ -135,7 +135,8 @@ class CategoricalNB(MatrixModel):
     def _evidence(self, fit: Fit, names: list[Any]) -> Evidence:
         evidence = CategoryEvidence(names, *self._table(fit))
         if "feature_log_prob_" not in fit.assigned:
-            evidence.trust = np.array(list(map(repeatability, _tallies(fit).tables())))
+            tallies = _tallies(fit)
+            evidence.trust = repeatability(tallies.table, tallies.n_levels)
         return evidence
 
     def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:

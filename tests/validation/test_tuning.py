@@ -14,8 +14,8 @@ from sklearn.model_selection import StratifiedKFold
 import fastnb
 from fastnb import NaiveBayes, TextNB, evaluate
 from fastnb._kernels import simd
+from fastnb._kernels.descent import minimise
 from fastnb._validation import tuning
-from fastnb._validation.descent import minimise
 
 N = 600
 RNG = np.random.default_rng(0)
@@ -81,7 +81,7 @@ def test_descent_solves_non_negative_least_squares(rng):
     def squares(x):
         return (A @ x - b) @ (A @ x - b), 2 * A.T @ (A @ x - b)
 
-    found = minimise(squares, np.ones(25), (A**2).sum(axis=0), 1e-13)
+    found = minimise(squares, np.ones(25), (A**2).sum(axis=0), 1e-13, np.zeros(25))
     np.testing.assert_allclose(found, optimize.nnls(A, b)[0], atol=1e-5)
     assert (found == 0).any()
 

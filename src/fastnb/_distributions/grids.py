@@ -34,7 +34,8 @@ class Grids(Distribution):
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
         n_classes = len(self.statistics.class_count)
         places = {j: at for at, j in enumerate(self.columns.tolist())}
-        distinct = {_key(axis): axis for grid in self.grids for axis in grid.axes}
+        keys = {axis: _key(axis) for grid in self.grids for axis in grid.axes}
+        distinct = {key: axis for axis, key in keys.items()}
         numbers = {key: at for at, key in enumerate(sorted(distinct))}
         axes = [
             (places[column], *each)
@@ -43,9 +44,11 @@ class Grids(Distribution):
         ]
         tables = []
         for grid in self.grids:
-            first, second, *_ = [*(numbers[_key(axis)] for axis in grid.axes), -1]
-            scores = grid.scores.reshape(grid.axes[0].size, -1, n_classes)
-            tables.append((first, second, scores))
+            first, second = grid.axes[0], grid.axes[-1]
+            across = numbers[keys[second]] if len(grid.axes) == 2 else -1
+            width = second.size if across >= 0 else 1
+            scores = grid.scores.reshape(-1, width, n_classes)
+            tables.append((numbers[keys[first]], across, scores))
         return [simd.GridTerm(len(places), n_classes, axes, tables)]
 
 

@@ -19,6 +19,7 @@ from fastnb._distributions.poisson import Poisson
 from fastnb._distributions.text import Text
 from fastnb._inputs.columns import DATES, DURATIONS, EMPTY
 from fastnb._statistics.categories import CategoryCounts
+from fastnb._statistics.counts import CountTable
 from fastnb._statistics.grids import Grid
 from fastnb._statistics.table import TableStatistics
 from fastnb._typing import Array
@@ -80,12 +81,13 @@ def replaced_columns(statistics: TableStatistics, options: Options) -> list[int]
             kinds_of(statistics, options) if options.refine else ()
         )
         if kind is Binary
-        or (
-            kind in (Binned, Categorical)
-            and np.count_nonzero(statistics.details[j].table.by_column())
-            <= _MOST_REFINED_LEVELS
-        )
+        or (kind in (Binned, Categorical) and _is_small(statistics.details[j].table))
     ]
+
+
+def _is_small(table: CountTable) -> bool:
+    most = _MOST_REFINED_LEVELS
+    return table.n_columns <= most or bool(np.count_nonzero(table.by_column()) <= most)
 
 
 def group(
@@ -116,7 +118,7 @@ def group(
         for j, kind in enumerate(kinds)
         if kind not in (Text, Ignored) and statistics.holds[j] != EMPTY
     ]
-    if options.missing == "evidence":
+    if options.missing == "evidence" and {*plain} - {*replaced}:
         has_gaps = missing_weights(statistics).sum(axis=0)
         has_gaps[replaced] = 0
         if gappy := [j for j in plain if has_gaps[j]]:

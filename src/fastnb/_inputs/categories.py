@@ -18,6 +18,7 @@ from fastnb._typing import Array
 NUMBER = "\ud800"
 # The code of a value that is present, but is no known category.
 UNSEEN = -2
+_MISSING = np.full(1, -1, np.int32)
 
 
 def key_of(cell: Any) -> str | None:
@@ -68,7 +69,7 @@ def by_row(column: Column, codes: Array) -> Array:
 
 def translated(codes: Array, new: Array) -> Array:
     """Return ``new[codes]``, where -1 stays missing."""
-    return np.append(new, np.int32(-1)).take(codes)
+    return np.concatenate((new, _MISSING)).take(codes)
 
 
 def keys_of(name: Any, dictionary: Dictionary) -> list[str]:

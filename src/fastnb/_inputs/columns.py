@@ -113,7 +113,13 @@ def _read_pandas_category(name: Any, values: Any) -> Column:
     categorical = getattr(values, "array", values)
     if categorical.codes.max(initial=-1) < 0:
         return empty_column(name, len(values))
-    column = _read_array(name, np.asarray(categorical.categories))
+    categories = categorical.categories
+    if (
+        getattr(categories.dtype, "storage", None) == "pyarrow"
+    ):  # strings, read in place
+        column = Column(name, STRINGS, categories.array)
+    else:
+        column = _read_array(name, np.asarray(categories))
     if categorical.ordered:
         column.order = replace(column)
     column.declared, column.picks = True, categorical.codes

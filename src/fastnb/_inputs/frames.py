@@ -45,6 +45,14 @@ def as_frame(data: Any) -> Any:
     return None
 
 
+def pandas_array(frame: Any, position: int) -> Any:
+    """Return the array that holds a pandas frame's column. It must not be changed."""
+    # pandas's own way is ten times as quick as making a series, but it is not public.
+    if offers(frame, "_get_column_array"):
+        return frame._get_column_array(position)
+    return frame.iloc[:, position].array
+
+
 def decoded(values: Any) -> Any:
     """Return an Arrow dictionary's plain values. NumPy would fill in its nulls."""
     if (pyarrow := sys.modules.get("pyarrow")) is None:

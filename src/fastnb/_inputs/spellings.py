@@ -157,6 +157,8 @@ class Matcher:
     def _by_row(self, column: Column, codes: Array) -> Array:
         if self._codes is not None:
             codes = translated(codes, np.append(self._codes, UNSEEN).astype(np.int32))
+        if column.picks is not None and (codes == np.arange(len(codes))).all():
+            return column.picks  # the dtype is the one that was fitted
         return by_row(column, codes)
 
 

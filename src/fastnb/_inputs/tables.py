@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastnb._inputs.columns import Column, read_column, read_series
-from fastnb._inputs.frames import POLARS_KINDS, as_frame, is_masked, offers
+from fastnb._inputs.frames import (
+    POLARS_KINDS,
+    as_frame,
+    is_masked,
+    offers,
+    pandas_array,
+)
 from fastnb._inputs.labels import encode_labels
 from fastnb._inputs.matrix import read_matrix
 from fastnb._typing import Array
@@ -59,7 +66,7 @@ class Table:
 
     def native(self, name: Any) -> Any:
         values = self.fetch(name, WHOLE)
-        return values.to_native() if self.read is read_series else values
+        return values.to_native() if self.read in (read_series, _read_held) else values
 
     def select(self, names: Sequence[Any]) -> Table:
         """Return the table of these columns, in this order."""
@@ -212,7 +219,48 @@ def _as_array(rows: Sequence[Any]) -> Array:
     return np.array(rows, dtype=object)
 
 
+class _Held(NamedTuple):
+    """Some rows of a pandas column, which is made a series only if need be."""
+
+    frame: Any
+    position: int
+    rows: slice
+
+    def to_native(self) -> Any:
+        series = self.frame.iloc[:, self.position]
+        return series if self.rows is WHOLE else series.iloc[self.rows]
+
+
+def _read_held(name: Any, held: _Held) -> Column:
+    array = pandas_array(held.frame, held.position)
+    if type(array) is np.ndarray or hasattr(array.dtype, "ordered"):
+        return read_column(name, array if held.rows is WHOLE else array[held.rows])
+    return read_column(name, held.to_native())
+
+
+def _read_pandas(frame: Any) -> Table:
+    """On a short frame, narwhals would take longer than all the rest of a fit."""
+    positions = {name: j for j, name in enumerate(frame.columns.tolist())}
+
+    @cache
+    def kinds() -> dict[Any, str]:
+        dtypes = frame.dtypes.tolist()
+        found = [d.kind if isinstance(d, np.dtype) else "O" for d in dtypes]
+        return dict(zip(positions, found, strict=True))
+
+    return Table(
+        list(positions),
+        len(frame),
+        lambda name, rows: _Held(frame, positions[name], rows),
+        _read_held,
+        stack=lambda names: _stack_frame(frame, kinds(), names),
+    )
+
+
 def _read_frame(data: Any) -> Table:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(data, pandas.DataFrame) and data.columns.is_unique:
+        return _read_pandas(data)
     if (frame := as_frame(data)) is None:
         return _read_matrix(np.asarray(data))
 
@@ -220,30 +268,26 @@ def _read_frame(data: Any) -> Table:
         series = frame.get_column(name)
         return series if rows is WHOLE else series[rows]
 
-    stack = partial(_stack_frame, frame)
+    def stack(names: Sequence[Any]) -> Stack | None:
+        if not frame.implementation.is_polars():
+            return None
+        native = frame.to_native()
+        kinds = [POLARS_KINDS.get(type(d).__name__, "O") for d in native.dtypes]
+        return _stack_frame(native, dict(zip(frame.columns, kinds, strict=True)), names)
+
     return Table(frame.columns, len(frame), fetch, read_series, stack=stack)
 
 
-def _stack_frame(frame: Any, names: Sequence[Any]) -> Stack | None:
+def _stack_frame(
+    native: Any, kinds: dict[Any, str], names: Sequence[Any]
+) -> Stack | None:
     """Return a frame of plain numbers whole, which saves Python work on each column."""
-    native, whole = frame.to_native(), names == frame.columns
-    kinds: dict[Any, str]
-    if frame.implementation.is_pandas():
-        dtypes = dict(zip(frame.columns, native.dtypes.tolist(), strict=True))
-        kinds = {
-            d: d.kind for d in {*map(dtypes.get, names)} if isinstance(d, np.dtype)
-        }
-    elif frame.implementation.is_polars():
-        dtypes = dict(zip(frame.columns, map(type, native.dtypes), strict=True))
-        kinds = {d: POLARS_KINDS.get(d.__name__, "O") for d in {*dtypes.values()}}
-    else:
+    found = [kinds[name] for name in names]
+    if not found or not len(native) or not set(found) <= set("biuf"):
         return None
-    found = [kinds.get(dtypes[name], "O") for name in names]
-    if not found or not len(frame) or not set(found) <= set("biuf"):
-        return None
-    if not whole:
+    if names != list(kinds):
         # By position, since pandas takes the names True and False for a mask.
-        position = {name: j for j, name in enumerate(dtypes)}
+        position = {name: j for j, name in enumerate(kinds)}
         native = getattr(native, "iloc", native)[:, [position[name] for name in names]]
     return Stack(native, [kind == "b" for kind in found])
 

@@ -211,3 +211,41 @@ class Loss:
         self, evidence: _Array, row_weights: _Array, truth: _Array | None = ...
     ) -> None: ...
     def at(self, weights: _Array, n_threads: int | None) -> tuple[float, _Array]: ...
+
+def add_margins(
+    evidence: _Array,
+    row_weights: _Array,
+    truth: _Array,
+    place: int,
+    scores: _Array,
+    picks: _Array | None = ...,
+) -> None: ...
+
+N_FOLDS: int
+
+class Softmax:
+    scores: _Array
+    training_loss: float
+    held_out_loss: float
+    of_last: float
+    def __init__(
+        self,
+        codes: _Array,
+        n_classes: int,
+        weights: _Array,
+        folds: _Array,
+        n_threads: int | None,
+    ) -> None: ...
+    def start_at(self, scores: _Array) -> None: ...
+
+class Lattice:
+    n_terms: int
+    n_cells: int
+    def __init__(
+        self, softmax: Softmax, rows: list[_Array], shapes: list[_Array], terms: Any
+    ) -> None: ...
+    def strengths(self) -> _Array: ...
+    def begin(self, variances: _Array, ridge: float) -> None: ...
+    def advance(self) -> bool: ...
+    def keep(self) -> None: ...
+    def tables(self) -> _Array: ...

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from fastnb._inputs.categories import UNSEEN
+from fastnb._kernels.axes import levels_on, united
 from fastnb._typing import Array
 
 MISSING = -1
@@ -43,13 +44,11 @@ class Axis:
     def levels_on(self, cuts: Array) -> Array:
         """Return the ``levels`` for more cuts, among which are all of its own."""
         assert self.cuts is not None
-        last = len(self.cuts)
-        places = self.cuts.searchsorted(cuts), [last, UNSEEN, MISSING]
-        return self.levels.take(np.concatenate(places))
+        return levels_on(self.cuts, self.levels, cuts)
 
 
 def united_cuts(axes: Iterable[Axis]) -> Array:
-    return np.unique(np.concatenate([a.cuts for a in axes if a.cuts is not None]))
+    return reduce(united, [axis.cuts for axis in axes if axis.cuts is not None])
 
 
 @dataclass(eq=False)

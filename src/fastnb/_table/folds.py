@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -119,7 +118,7 @@ class TableFolds(FoldData):
                 yield position, scorer.run(views, simd.JOINT, n_threads)
 
     def with_grids(self, fit: Fit, rows: Array) -> Fit:
-        settings, table = fit.settings, self._table(fit.settings)
+        settings = fit.settings
         codes, n_classes, weights, _ = self.grouping(rows)
         most = _MOST_GRID_SCORES // (n_classes * max(self.n_columns // 32, 1))
         if (
@@ -127,7 +126,10 @@ class TableFolds(FoldData):
         ) is not None:
             rows = rows[some]
         reader = TableReader(fit.statistics, [], warns=False)
-        table = table if len(rows) == table.n_rows else take_rows(table, rows)
+        chosen = rows if self._rows is None else self._rows[rows]
+        is_whole = np.array_equal(
+            chosen, np.arange(min(len(rows) + 1, self._source.n_rows))
+        )
 
         def held_out(splits: Sequence[Split]) -> Iterator[Iterator[tuple[int, Array]]]:
             splits = [Split(rows[own.test], rows[own.train]) for own in splits]
@@ -135,8 +137,8 @@ class TableFolds(FoldData):
             for split, training in zip(splits, trainings, strict=True):
                 yield self.column_scores(training.fit(settings), split.test)
 
-        @cache
         def values_of(position: int) -> Array:
-            return reader.values(position, table, self.n_threads)
+            values = reader.values(position, self._source, self.n_threads)
+            return values if is_whole else values[chosen]
 
         return GridLearner(fit, self.grouping(rows), values_of, held_out).learned()

@@ -7,12 +7,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from fastnb._kernels import simd
+from fastnb._kernels.descent import minimise
 from fastnb._typing import Array
-from fastnb._validation.descent import minimise
 
 _BLOCK = simd.LOSS_BLOCK_ROWS
-# Stands for infinity, and fits in a float32.
-_HUGE = 1e30
 # The one weight for all columns that the search starts from is the best of these.
 _STARTS = 4.0 ** np.arange(-7, 2)
 # The penalty is this times half the squared distance from the centre, in rows' losses.
@@ -33,40 +31,28 @@ class HeldOut:
         self._truth = np.zeros(n_blocks * _BLOCK, np.int32)
         self._filled = 0
 
-    @np.errstate(invalid="ignore", over="ignore")
     def add(
         self,
         truth: Array,
         weights: Array | None,
         bias: Array,
-        columns: Iterable[tuple[int, Array]],
+        columns: Iterable[tuple[int, Array] | tuple[int, Array, Array]],
     ) -> None:
         """Add a fold: a ``bias`` by class, and (rows, classes) scores by position.
 
-        No weight could help a row whose own class is ruled out, so it is dropped.
+        A column may give a table of scores instead, and then each row's line in it.
         """
-        n_rows, n_classes = len(truth), len(bias)
+        n_rows = len(truth)
         first, self._filled = self._filled, self._filled - (-n_rows // _BLOCK)
         evidence = self._evidence[first : self._filled]
         row_weights = self._row_weights[first * _BLOCK :][:n_rows]
         row_weights[:] = 1 if weights is None else weights
-        self._truth[first * _BLOCK :][:n_rows] = truth
-        own = np.arange(n_rows) * n_classes + truth
-        margins = np.zeros((n_classes, len(evidence) * _BLOCK), np.float32)
-        blocks = margins.reshape(n_classes, -1, _BLOCK).transpose(1, 0, 2)
-
-        def write(place: int, scores: Array) -> None:
-            true = scores.take(own)
-            np.subtract(scores.T, true, out=margins[:, :n_rows])
-            if not -_HUGE < margins.min() <= margins.max() < _HUGE:
-                row_weights[~(true > -_HUGE)] = 0
-                evidence[:, 0][blocks <= -_HUGE] = -_HUGE
-                margins[~(abs(margins) < _HUGE)] = 0
-            evidence[:, place] += blocks
-
-        write(0, np.tile(bias, (n_rows, 1)))
-        for position, scores in columns:
-            write(1 + position, scores)
+        own = self._truth[first * _BLOCK :][:n_rows]
+        own[:] = truth
+        lines = np.zeros(n_rows, np.intp)
+        simd.add_margins(evidence, row_weights, own, 0, bias[None], lines)
+        for position, *scores in columns:
+            simd.add_margins(evidence, row_weights, own, 1 + position, *scores)
 
     def best_weights(
         self,

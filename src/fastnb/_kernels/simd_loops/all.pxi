@@ -107,3 +107,7 @@ include "score/top.pxi"
 include "score/costs.pxi"
 include "score/scorer.pxi"
 include "score/scoring.pxi"
+
+include "fit/softmax.pxi"
+include "fit/patches.pxi"
+include "fit/lattice.pxi"

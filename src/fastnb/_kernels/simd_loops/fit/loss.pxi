@@ -46,17 +46,18 @@ cdef class Loss(Job):
 
         One thread at a time may ask.
         """
-        cdef cnp.ndarray vector = checked_vector(
-            np.append(1.0, weights), cnp.NPY_FLOAT64, self.n_unknowns
-        )
+        cdef Py_ssize_t i, task, count = self.n_unknowns
+        cdef cnp.ndarray vector = checked_vector(weights, cnp.NPY_FLOAT64, count - 1)
         cdef Py_ssize_t n_tasks = ceil_divide(self.n_blocks, self.task_blocks)
-        cdef cnp.ndarray results = np.zeros((n_tasks, self.n_unknowns))
+        cdef cnp.ndarray results = np.zeros(n_tasks * count)
         self.weights, self.results = doubles(vector), doubles(results)
         cdef Py_ssize_t size = self.n_classes * LOSS_ROWS
         cdef double nanoseconds = self.n_blocks * size * (2 + 0.3 * self.n_columns)
         self.run(n_tasks, nanoseconds, size * sizeof(double), n_threads)
-        totals = results.sum(axis=0)
-        return totals[0], totals[1:]
+        for task in range(1, n_tasks):
+            for i in range(count):
+                self.results[i] += self.results[task * count + i]
+        return self.results[0], results[1:count]
 
     cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
         cdef Py_ssize_t i, j, block, size = self.n_classes * LOSS_ROWS
@@ -67,9 +68,10 @@ cdef class Loss(Job):
         cdef double weight
         for block in range(task * self.task_blocks, stop):
             evidence = <float*>cnp.PyArray_GETPTR1(self.evidence, block)
-            memset(scores, 0, size * sizeof(double))
-            for j in range(self.n_columns):
-                weight = self.weights[j]
+            for i in range(size):
+                scores[i] = evidence[i]
+            for j in range(1, self.n_columns):
+                weight = self.weights[j - 1]
                 for i in range(size):
                     scores[i] += weight * evidence[j * size + i]
             if self.truth is not None:
@@ -83,7 +85,7 @@ cdef class Loss(Job):
 
     cdef void add_intercepts(self, double* scores, Py_ssize_t block) noexcept nogil:
         cdef const int32_t* truth = <int32_t*>cnp.PyArray_DATA(self.truth)
-        cdef const double* intercepts = self.weights + self.n_columns
+        cdef const double* intercepts = self.weights + self.n_columns - 1
         cdef double own[LOSS_ROWS]
         cdef Py_ssize_t i, k
         for i in range(LOSS_ROWS):
@@ -150,3 +152,53 @@ cdef inline double dot_blocks(
     for i in range(LOSS_ROWS // LANES):
         total = total + load(&sums[i * LANES])
     return sum_lanes(total)
+
+
+def add_margins(
+    cnp.ndarray evidence not None,
+    cnp.ndarray row_weights not None,
+    truth,
+    Py_ssize_t place,
+    scores,
+    picks=None,
+):
+    """Add (rows, classes) scores to one column of the ``evidence`` of a ``Loss``.
+
+    With ``picks``, row i has ``scores[picks[i]]``. A class that is ruled out is so in
+    the first column, and no weight could help a row whose own is, so that is dropped.
+    """
+    cdef Py_ssize_t i, k, line, n_rows = len(truth)
+    cdef cnp.ndarray table = checked_matrix(scores)
+    cdef cnp.ndarray codes = checked_vector(truth, cnp.NPY_INT32, n_rows)
+    cdef Py_ssize_t n_classes = table.shape[1], size = n_classes * LOSS_ROWS
+    cdef const int64_t* lines = NULL
+    if picks is not None:
+        picks = checked_vector(picks, cnp.NPY_INT64, n_rows)
+        lines = <int64_t*>cnp.PyArray_DATA(picks)
+    if not (
+        checked_vector(row_weights, cnp.NPY_FLOAT64, n_rows) is row_weights
+        and cnp.PyArray_ISCARRAY(evidence)
+        and cnp.PyArray_TYPE(evidence) == cnp.NPY_FLOAT32
+        and (<object>evidence).shape[2:] == (n_classes, LOSS_ROWS)
+        and n_rows <= evidence.shape[0] * LOSS_ROWS
+        and 0 <= place < evidence.shape[1]
+    ):
+        raise ValueError("The scores do not fit the evidence.")
+    cdef const int32_t* code = <int32_t*>cnp.PyArray_DATA(codes)
+    cdef const double* own
+    cdef double margin, huge = 1e30  # stands for infinity, and fits in a float32
+    cdef float* first
+    for i in range(n_rows):
+        line = lines[i] if lines else i
+        if not (0 <= line < table.shape[0] and 0 <= code[i] < n_classes):
+            raise ValueError("A row's class or line is out of range.")
+        own = doubles(table) + line * n_classes
+        first = <float*>cnp.PyArray_GETPTR1(evidence, i // LOSS_ROWS) + i % LOSS_ROWS
+        if not own[code[i]] > -huge:
+            doubles(row_weights)[i] = 0
+        for k in range(n_classes):
+            margin = own[k] - own[code[i]]
+            if fabs(margin) < huge:
+                first[place * size + k * LOSS_ROWS] += <float>margin
+            elif margin < 0:
+                first[k * LOSS_ROWS] = <float>-huge

@@ -44,18 +44,21 @@ cdef inline void count_below(
     int n_vectors, const double* tops, Py_ssize_t n_cuts, double* values
 ) noexcept nogil:
     cdef vec own[BINNED_VECTORS]
-    cdef vec passed[BINNED_VECTORS]
-    cdef vec top, one = splat(1), zero = splat(0)
+    cdef vec_bits passed[BINNED_VECTORS]
+    # The low bits of 2**52 count, and a comparison's mask is the integer -1.
+    cdef vec top, zero = splat(0), base = splat(4503599627370496.0)
+    cdef vec mask = from_bits(~to_bits(zero))
     cdef Py_ssize_t at
     cdef int v
     for v in range(n_vectors):
-        own[v], passed[v] = load(values + v * LANES), zero
+        own[v], passed[v] = load(values + v * LANES), to_bits(base)
     for at in range(n_cuts):
         top = splat(tops[at])
         for v in range(n_vectors):
-            passed[v] = passed[v] + if_greater(own[v], top, one, zero)
+            passed[v] = passed[v] - to_bits(if_greater(own[v], top, mask, zero))
     for v in range(n_vectors):
-        store(values + v * LANES, if_equal(own[v], own[v], passed[v], own[v]))
+        top = from_bits(passed[v]) - base
+        store(values + v * LANES, if_equal(own[v], own[v], top, own[v]))
 
 
 cdef inline void to_bins(

@@ -27,8 +27,8 @@ cdef class GridTerm(Term):
     def __cinit__(self, Py_ssize_t n_columns, Py_ssize_t n_classes, axes, tables):
         self.n_columns, self.n_classes = n_columns, n_classes
         self.n_axes, self.n_tables = len(axes), len(tables)
-        lines, tops, sizes, cells = [], [np.zeros(0)], [], [np.zeros((0, n_classes))]
-        turned, last_cuts = [np.zeros(0, np.int32)], None
+        lines, tops, cells = [], [np.zeros(0)], [np.zeros((0, n_classes))]
+        turned, last_cuts, last_top = [np.zeros(0, np.int32)], None, np.full(1, np.inf)
         cdef Py_ssize_t start = 0, previous = 0, count
         for column, cuts, levels in axes:
             if not previous <= column < n_columns or len(levels) < 2 or (
@@ -39,8 +39,7 @@ cdef class GridTerm(Term):
             lines.append((column, cuts is not None, start, is_repeat))
             count, last_cuts = len(levels) - 2, cuts
             turned += [levels[count:], levels[:count]]  # for codes from -2
-            tops += [np.zeros(count)] if cuts is None else [cuts, [INFINITY]]
-            sizes.append(np.asarray(levels, np.uint32).max().item() + 1)
+            tops += [np.zeros(count)] if cuts is None else [cuts, last_top]
             start, previous = start + len(levels), column
         self.axes = np.array(lines, np.int32).reshape(-1, 4)
         self.levels = np.concatenate(turned).astype(np.int32)
@@ -49,7 +48,8 @@ cdef class GridTerm(Term):
         self.bins = levels_of(starts, INFINITE, all_tops)
 
         lines, start = [], 0
-        sizes.append(1)
+        unsigned, firsts = np.array(self.levels, np.uint32), np.array(self.axes)[:, 2]
+        sizes = [*(np.maximum.reduceat(unsigned, firsts) + np.int64(1)).tolist(), 1]
         for first, second, scores in tables:
             height, width, depth = scores.shape
             if not (
@@ -102,7 +102,8 @@ cdef class GridTerm(Term):
                     memcpy(spare, tile + column * stride, stride * sizeof(double))
                     if self.axes[axis, 1]:
                         to_bins(self.bins, axis, spare, stride // LANES)
-                self.find_levels(axis, spare, stride, found + axis * stride)
+                    self.find_places(axis, spare, stride, positions)
+                self.find_levels(axis, positions, stride, found + axis * stride)
                 axis += 1
         memset(found + self.n_axes * stride, 0, stride * sizeof(int32_t))
         memset(sums, 0, size * sizeof(double))
@@ -110,9 +111,17 @@ cdef class GridTerm(Term):
         return problems
 
     cdef void find_levels(
-        self, Py_ssize_t axis, const double* values, Py_ssize_t count, int32_t* found
+        self, Py_ssize_t axis, const int32_t* places, Py_ssize_t count, int32_t* found
     ) noexcept nogil:
         cdef const int32_t* levels = &self.levels[self.axes[axis, 2]]
+        cdef Py_ssize_t i, k
+        for i in range(count // LANES):
+            for k in range(i * LANES, (i + 1) * LANES):
+                found[k] = levels[places[k]]
+
+    cdef void find_places(
+        self, Py_ssize_t axis, const double* values, Py_ssize_t count, int32_t* places
+    ) noexcept nogil:
         cdef vec limit = splat(self.bins.starts[axis + 1] - self.bins.starts[axis])
         cdef vec code, unseen = splat(-2)
         cdef Py_ssize_t i
@@ -120,9 +129,7 @@ cdef class GridTerm(Term):
             code = load(values + i * LANES)
             code = if_equal(code, code, code, splat(-1))
             code = if_greater(limit, code, greater(code, unseen), unseen)
-            store_truncated(found + i * LANES, code, 2)
-        for i in range(count):
-            found[i] = levels[found[i]]
+            store_truncated(places + i * LANES, code, 2)
 
     cdef void add_cells(
         self, const int32_t* found, Block block, int32_t* positions, double* sums
@@ -142,9 +149,33 @@ cdef class GridTerm(Term):
                 width, start = self.tables[done + t, 2], self.tables[done + t, 3]
                 for i in range(stride):
                     positions[t * stride + i] = start + first[i] * width + second[i]
-            for i in range(block.n_rows):
+            if self.n_classes == 2:
+                add_pairs(self.table, positions, picks.count, block)
+            for i in range(block.n_rows if self.n_classes != 2 else 0):
                 picks.positions = positions + i
                 gather(False, self.table, line, picks, sums + i % LANES * pitch)
                 if i % LANES == LANES - 1 or i == block.n_rows - 1:
                     flush_sums(sums, self.n_classes, block, i - i % LANES)
             done += picks.count
+
+
+cdef void add_pairs(
+    const double* table, const int32_t* positions, Py_ssize_t count, Block block
+) noexcept nogil:
+    """As ``gather``, for two classes: several rows at once, so that no sum waits."""
+    cdef double sums[2 * MOST_LANES]
+    cdef const double* line
+    cdef double* scores
+    cdef Py_ssize_t i, t, k
+    for i in range(ceil_divide(block.n_rows, LANES)):
+        for k in range(2 * LANES):
+            sums[k] = 0
+        for t in range(count):
+            for k in range(LANES):
+                line = table + 2 * <Py_ssize_t>positions[t * block.stride + k]
+                sums[2 * k] += line[0]
+                sums[2 * k + 1] += line[1]
+        scores, positions = block.scores + i * LANES, positions + LANES
+        store(scores, load(scores) + evens(load(sums), load(sums + LANES)))
+        scores += block.stride
+        store(scores, load(scores) + odds(load(sums), load(sums + LANES)))

@@ -13,6 +13,7 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, LinkError, PlatformError
 
 KERNELS = Path("src/fastnb/_kernels")
+HEADERS = "src/fastnb/include"  # the public ones
 SYSTEM = sysconfig.get_platform()
 PLATFORM = os.environ.get("ARCHFLAGS") or SYSTEM
 # A universal macOS build is for both kinds of CPU, so it has the baseline alone.
@@ -127,7 +128,8 @@ extensions = [
     Extension(
         ".".join(source.relative_to("src").with_suffix("").parts),
         [source.as_posix()],
-        include_dirs=[numpy.get_include(), KERNELS.as_posix()],
+        include_dirs=[numpy.get_include(), KERNELS.as_posix()]
+        + [HEADERS] * (source.stem == "predictor"),
         define_macros=[
             ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
             ("FASTNB_X86_LEVELS", str(int(IS_X86_64))),

@@ -142,6 +142,16 @@ def message(report, name="SMS of median length: predict_one"):
     report.compare(name, calls, targets={ONNX: 10})
 
 
+def compiled(report):
+    kinds = "GaussianNB", "CategoricalNB", "NaiveBayes", "mixed"
+    for kind, n_classes in itertools.product(kinds, (2, 7, 26)):
+        name = f"predictor in Numba, a row: {kind}, 19 × {n_classes}"
+        if report.wants(name) and optional("numba"):
+            from benchmarks.compiled_rows import compare
+
+            compare(report, name, kind, n_classes)
+
+
 def online(report, name="learn a sparse row, predict one: 2^18 × 50"):
     if not report.wants(name):
         return
@@ -236,7 +246,7 @@ def files(report, name="model file: Multinomial 100,000 × 20"):
 def run(report):
     for kind in FORMS:
         arrays(report, kind)
-    for measure in record, message, online, leaks, start_up, files:
+    for measure in record, message, compiled, online, leaks, start_up, files:
         measure(report)
     report.notes.append(
         "Shapes are rows × features × classes. '_one' is predict_one or "
@@ -244,5 +254,6 @@ def run(report):
         "arrays or a frame, and ONNX Runtime works in float32. For Adult they run "
         "OrdinalEncoder into GaussianNB, another model, so those answers are not "
         "compared. scikit-learn's files are joblib's, which neither checks them nor "
-        "waits for the disk."
+        "waits for the disk. A predictor's time is the mean over 2,000 rows; "
+        "'mixed' is NaiveBayes on 10 numbers and 9 categories."
     )

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pytest
+from frozen_samples import answers
 from interruptions import in_another_thread, interrupt, points
 from matplotlib import pyplot
 from round_trips import through_file, through_pickle
@@ -265,6 +266,12 @@ def top_probabilities(model, X, subject):
     return model.predict_top(X, 2)[1]
 
 
+def frozen(model, X, subject):
+    shares = answers(model, model.predictor(), X)[1]
+    assert_close(shares, model.predict_proba(X))
+    return shares
+
+
 def of_batch(method):
     return lambda model, X, subject: getattr(model, method)(X)
 
@@ -286,6 +293,7 @@ QUESTIONS = {
     "predict_top": top_probabilities,
     "predict_one": of_rows("predict_one"),
     "predict_proba_one": of_rows("predict_proba_one"),
+    "predictor": frozen,
     "score": scored,
     "explain": explained,
     "tables": tabulated,
@@ -323,8 +331,8 @@ def check(history, methods, where):
     asked = history.queries, history.subject
     for method in methods:
         if hasattr(expected, method):
-            answers = (QUESTIONS[method](each, *asked) for each in (model, expected))
-            assert_alike(*answers, f"{where}: {method}")
+            given = (QUESTIONS[method](each, *asked) for each in (model, expected))
+            assert_alike(*given, f"{where}: {method}")
     assert_alike(attributes(model), attributes(expected), f"{where}: attributes")
 
 

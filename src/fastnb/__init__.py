@@ -1,6 +1,7 @@
 """Naive Bayes on Cython kernels."""
 
 from fastnb import dask as dask
+from fastnb._base.freezing import get_include
 from fastnb._config import show_config
 from fastnb._conversion import from_sklearn
 from fastnb._matrix.bernoulli import BernoulliNB
@@ -35,6 +36,7 @@ __all__ = [
     "TfidfVectorizer",
     "evaluate",
     "from_sklearn",
+    "get_include",
     "load",
     "naive_bayes",
     "show_config",

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnb._kernels.density import Mixtures
 from fastnb._kernels.lists import Lists
+from fastnb._kernels.one_row import RowScorer
 from fastnb._kernels.rows import Rows
 
 _Array = NDArray[Any]
@@ -178,6 +179,15 @@ class Costs:
         extra: _Array,
         base: float,
         n_classes: int,
+    ) -> None: ...
+
+class FrozenScorer(RowScorer):
+    checked: set[int]
+    def __init__(
+        self,
+        scorer: Scorer,
+        n_columns: int,
+        sources: Iterable[tuple[_Array, bool] | int],
     ) -> None: ...
 
 class Scorer:

@@ -75,3 +75,37 @@ cdef inline char* put_utf8(char* out, uint32_t point) noexcept nogil:
     out[2] = 0x80 | point >> 6 & 63
     out[3] = 0x80 | point & 63
     return out + 4
+
+
+cdef inline int utf8_width(uint8_t lead) noexcept nogil:
+    return 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
+
+
+cdef inline Py_ssize_t decode_utf8(Text text, uint32_t* points) noexcept nogil:
+    """Write the code points, unless to NULL; return how many, or -1 if broken."""
+    cdef const uint8_t* data = <const uint8_t*>text.data
+    cdef Py_ssize_t at = 0, count = 0, stop
+    cdef uint32_t point, least
+    while at < text.length:
+        point = data[at]
+        at += 1
+        if 0xC2 <= point < 0xE0 and at < text.length and data[at] >> 6 == 2:
+            point = (point & 31) << 6 | data[at] & 63
+            at += 1
+        elif point >= 0x80:
+            stop = at - 1 + utf8_width(point)
+            if point < 0xC2 or point > 0xF4 or stop > text.length:
+                return -1
+            least = 0x800 if point < 0xF0 else 0x10000
+            point &= 0x3F >> (stop - at)
+            while at < stop:
+                if data[at] >> 6 != 2:
+                    return -1
+                point = point << 6 | data[at] & 63
+                at += 1
+            if not least <= point < 0x110000 or point >> 11 == 0xD800 >> 11:
+                return -1  # overlong, beyond Unicode, or a surrogate
+        if points != NULL:
+            points[count] = point
+        count += 1
+    return count

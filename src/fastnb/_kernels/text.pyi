@@ -4,6 +4,7 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from fastnb._kernels.dictionary import Dictionary
+from fastnb._kernels.one_row import TextReader
 from fastnb._kernels.rows import Rows
 
 ANALYZERS: tuple[str, ...]
@@ -117,6 +118,9 @@ class TokenRows(WordRows):
         columns: NDArray[Any] | None,
         n_columns: int,
     ) -> None: ...
+
+class FrozenText(TextReader):
+    def __init__(self, rows: TokenRows) -> None: ...
 
 def take_batch(documents: Iterator[Any], size: int) -> list[Any]: ...
 def is_row(value: object) -> bool: ...

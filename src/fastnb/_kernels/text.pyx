@@ -35,17 +35,20 @@ from fastnb._kernels.dictionary cimport (
     word_at,
 )
 from fastnb._kernels.jobs cimport MOST_THREADS, Job, count_threads, thread_number
+from fastnb._kernels.one_row cimport Room, TextReader
 from fastnb._kernels.rows cimport MALFORMED, NO_MEMORY, Entries, Reading, Rows
 from fastnb._kernels.strings cimport (
     Extent,
     Strings,
     Text,
     code_point_at,
+    decode_utf8,
     is_missing,
     is_str,
     put_utf8,
     read_strings,
     text_of,
+    utf8_width,
 )
 
 from collections.abc import Sequence
@@ -84,13 +87,16 @@ cdef raise_problems(int problems):
 
 cdef struct Buffer:
     char* data
+    # Negated if the memory is lent, and so cannot grow.
     Py_ssize_t capacity
 
 
 cdef inline int make_room(Buffer* buffer, Py_ssize_t n_bytes) noexcept nogil:
-    if n_bytes > buffer.capacity and reserve(
-        <void**>&buffer.data, &buffer.capacity, n_bytes
-    ):
+    if n_bytes <= buffer.capacity:
+        return 0
+    if buffer.capacity < 0:
+        return NO_MEMORY if n_bytes > -buffer.capacity else 0
+    if reserve(<void**>&buffer.data, &buffer.capacity, n_bytes):
         return NO_MEMORY
     return 0
 
@@ -98,6 +104,7 @@ cdef inline int make_room(Buffer* buffer, Py_ssize_t n_bytes) noexcept nogil:
 include "checked_vector.pxi"
 include "text/documents.pxi"
 include "text/characters.pxi"
+include "text/composition.pxi"
 include "text/scripts.pxi"
 include "text/tokenizer.pxi"
 
@@ -152,6 +159,7 @@ include "text/counting.pxi"
 include "text/weighting.pxi"
 include "text/corpus.pxi"
 include "text/word_rows.pxi"
+include "text/frozen.pxi"
 include "text/matrix.pxi"
 include "text/vocabulary.pxi"
 

@@ -63,8 +63,22 @@ typedef int32_t vec_ints;
 #define SANITIZED 0
 #endif
 
+#if LANES > 2
+#include <immintrin.h>
+#endif
+
 #define VECTOR static CYTHON_INLINE
 VECTOR vec load(const double *from) { vec v; memcpy(&v, from, sizeof v); return v; }
+/* The first two or four lanes, of a table that is narrower than a vector. */
+VECTOR vec load_first(const double *from, int count) {
+#if LANES == 8
+    if (count == 4) return _mm512_insertf64x4(_mm512_setzero_pd(), _mm256_loadu_pd(from), 0);
+    if (count == 2) return _mm512_insertf64x2(_mm512_setzero_pd(), _mm_loadu_pd(from), 0);
+#elif LANES == 4
+    if (count == 2) return _mm256_insertf128_pd(_mm256_setzero_pd(), _mm_loadu_pd(from), 0);
+#endif
+    return (void)count, load(from);
+}
 VECTOR void store(double *to, vec v) { memcpy(to, &v, sizeof v); }
 VECTOR void store_truncated(int32_t *to, vec v, int32_t added) {
     vec_ints ints = TRUNCATE(v) + added;
@@ -74,7 +88,6 @@ VECTOR vec_bits to_bits(vec v) { vec_bits b; memcpy(&b, &v, sizeof b); return b;
 VECTOR vec from_bits(vec_bits b) { vec v; memcpy(&v, &b, sizeof v); return v; }
 
 #if LANES == 8 /* GCC would take CHOOSE's mask through a vector register. */
-#include <immintrin.h>
 #define BLEND(a, b, test, yes, no) _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, test), no, yes)
 #define if_greater(a, b, yes, no) BLEND(a, b, _CMP_GT_OQ, yes, no)
 #define if_equal(a, b, yes, no) BLEND(a, b, _CMP_EQ_OQ, yes, no)

@@ -26,6 +26,7 @@ from fastnb._statistics.protocol import Grouping
 from fastnb._typing import Array
 
 if TYPE_CHECKING:
+    from fastnb._base.frozen import RowLayout
     from fastnb._inspection.description import Part
     from fastnb._validation.folds import FoldData
 
@@ -196,6 +197,12 @@ class MatrixModel(Model):
                 f"Expected one row of {columns.count} features, got shape {x.shape}."
             )
         return Dense(x)
+
+    def _row_layout(self, fit: Fit, scorer: simd.Scorer) -> RowLayout:
+        from fastnb._base.frozen import RowLayout
+
+        whole = np.arange(fit.columns.count, dtype=np.int32), False
+        return RowLayout(fit.columns.count, [whole] * len(scorer.terms), True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

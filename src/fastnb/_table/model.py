@@ -39,6 +39,7 @@ from fastnb._table.settings import TableSettings
 from fastnb._typing import Array
 
 if TYPE_CHECKING:
+    from fastnb._base.frozen import RowLayout
     from fastnb._inspection.description import Part
     from fastnb._validation.folds import FoldData
 
@@ -394,6 +395,11 @@ class NaiveBayes(Model):
     ) -> Exception:
         table = match_columns(_reader(fit).as_batch(X) if one else X, fit.statistics)
         return locate_problem(error, table, choose(fit.statistics, fit.settings))
+
+    def _row_layout(self, fit: Fit, scorer: simd.Scorer) -> RowLayout:
+        from fastnb._table.row_layout import row_layout
+
+        return row_layout(_reader(fit))
 
     def _parts(self, fit: Fit) -> list[Part]:
         from fastnb._inspection.description import Part

@@ -44,6 +44,7 @@ from fastnb._typing import Array
 from fastnb._warn import warn
 
 if TYPE_CHECKING:
+    from fastnb._base.frozen import RowLayout
     from fastnb._inspection.description import Part
     from fastnb._validation.folds import FoldData
 
@@ -320,6 +321,12 @@ class TextNB(Model):
 
     def _read_one(self, x: Any, fit: Fit) -> Views:
         return self._weights(fit).rows(read_documents((x,)))
+
+    def _row_layout(self, fit: Fit, scorer: simd.Scorer) -> RowLayout:
+        from fastnb._base.frozen import RowLayout, frozen_text
+
+        text = frozen_text(self._weights(fit), fit.statistics.tokenization, "the model")
+        return RowLayout(0, [0] * len(scorer.terms), texts=[text])
 
     def _is_one_sample(self, X: Any) -> bool:
         return isinstance(X, str)

@@ -6,7 +6,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport Py_XINCREF, PyObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, lgamma, nextafter
+from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, lgamma, log, nextafter
 from libc.stdint cimport (
     INT32_MAX,
     int8_t,
@@ -31,6 +31,7 @@ from fastnb._kernels.lists cimport (
     length_of,
     put_entry,
 )
+from fastnb._kernels.one_row cimport Room, RowScorer
 from fastnb._kernels.rows cimport (
     FRACTION,
     INFINITE,
@@ -89,6 +90,7 @@ include "score/term.pxi"
 include "score/screen.pxi"
 include "score/panel.pxi"
 include "score/gather.pxi"
+include "score/line.pxi"
 include "score/quadratic.pxi"
 include "score/linear.pxi"
 include "score/listed.pxi"
@@ -107,6 +109,8 @@ include "score/top.pxi"
 include "score/costs.pxi"
 include "score/scorer.pxi"
 include "score/scoring.pxi"
+include "score/row_scoring.pxi"
+include "score/frozen.pxi"
 
 include "fit/softmax.pxi"
 include "fit/patches.pxi"

@@ -7,6 +7,7 @@ cdef extern from "vector.h" nogil:
     enum: LANES
     enum: SANITIZED
     vec load(const double* source)
+    vec load_first(const double* source, int count)
     void store(double* target, vec value)
     void store_truncated(int32_t* target, vec value, int32_t added)
     vec splat(double value)

@@ -1,10 +1,12 @@
 # What each character becomes once it is lowercased, stripped of accents and classed.
 #
 # Python's own str methods fill the table, a page of code points at a time, when a
-# document first needs them. Every character that separates tokens becomes a space.
+# document first needs them; a predictor, which cannot wait for the GIL, has them all
+# filled at once. Every character that separates tokens becomes a space.
 
 cdef enum:
     PAGE = 128
+    N_POINTS = 0x110000
     CAPITAL_SIGMA = 0x3A3
     FINAL_SIGMA = 0x3C2
     # A mapping's low half holds up to four UTF-8 bytes, or for more their offset in
@@ -29,7 +31,7 @@ cdef enum:
 @cython.final
 cdef class Characters:
     cdef Analyzer analyzer
-    cdef bint lowercase, every_script
+    cdef bint lowercase, every_script, only_ascii
     cdef object strip_accents, unicodedata
     # Zero until known; the system maps only the parts that are written.
     cdef uint64_t* mappings
@@ -37,14 +39,17 @@ cdef class Characters:
     cdef Py_ssize_t n_expansions
     # What each byte becomes, or WHITE if it needs the general path.
     cdef char ascii[256]
+    # Whether every page is known, but for those in which Unicode has no character.
+    cdef bint is_complete
+    cdef PyObject* tables  # NULL, or the Compositions, which are never freed
 
     def __cinit__(self, int analyzer, bint lowercase, strip_accents, bint every_script):
         import unicodedata
 
-        self.every_script = every_script
+        self.every_script, self.only_ascii = every_script, strip_accents == "ascii"
         self.analyzer, self.lowercase = <Analyzer>analyzer, lowercase
         self.strip_accents, self.unicodedata = strip_accents, unicodedata
-        self.mappings = <uint64_t*>calloc(0x110000, sizeof(uint64_t))
+        self.mappings = <uint64_t*>calloc(N_POINTS, sizeof(uint64_t))
         self.expansions = <char*>malloc(MOST_EXPANSIONS * EXPANSION_BYTES)
         if self.mappings == NULL or self.expansions == NULL:
             raise MemoryError
@@ -67,7 +72,7 @@ cdef class Characters:
             text = self.unicodedata.normalize("NFKD", text)
         translation = b""
         for character in text:
-            if self.strip_accents == "ascii" and character > "\x7f":
+            if self.only_ascii and character > "\x7f":
                 continue
             if self.strip_accents and self.unicodedata.combining(character):
                 continue
@@ -106,6 +111,52 @@ cdef class Characters:
             self.mappings[point] = high << 32 | low
         return 0
 
+    cdef int complete(self) except -1:
+        """Learn all that any text can need, so that none takes the GIL."""
+        if self.is_complete:
+            return 0
+        tables = compositions(self.unicodedata)
+        self.tables = <PyObject*>tables
+        cdef uint32_t first, point
+        for first in range(0, N_POINTS, PAGE):
+            PyErr_CheckSignals()
+            page = list(map(chr, range(first, first + PAGE)))
+            kinds = set(map(self.unicodedata.category, page))
+            if self.mappings[first + PAGE - 1] or kinds <= {"Cn", "Co"}:
+                continue
+            if kinds != {"Lo"} or not self.is_ideograph(page[0]):
+                self.learn_page(first)
+                continue
+            # Most characters are ideographs, which differ in nothing but their bytes.
+            flags = script_flags(page[0], self.unicodedata) if self.every_script else 0
+            for point in range(first, first + PAGE):
+                self.mappings[point] = self.unchanged(point) | <uint64_t>flags << 32
+        self.is_complete = True
+        return 0
+
+    cdef bint is_ideograph(self, str character) except -1:
+        return self.unicodedata.name(character, "").startswith("CJK UNIFIED")
+
+    cdef uint64_t unchanged(self, uint32_t point) noexcept nogil:
+        """Return the mapping of a character beyond ASCII that has no other form."""
+        cdef uint64_t low = 0, length = 0
+        if not self.only_ascii:
+            length = put_utf8(<char*>&low, point) - <char*>&low
+        return (KNOWN | PLAIN | length) << 32 | low
+
+    cdef uint64_t unassigned(self, uint32_t point) noexcept nogil:
+        if self.analyzer == WORD and not self.only_ascii:
+            return self.mappings[SPACE]
+        return self.unchanged(point)
+
+    cdef void find_tables(self) noexcept with gil:
+        """Set ``tables``, unless memory runs out."""
+        try:
+            tables = compositions(self.unicodedata)
+            self.tables = <PyObject*>tables
+        except MemoryError:
+            pass
+
     cdef Py_ssize_t keep_expansion(self, bytes translation) except -1:
         cdef Py_ssize_t place
         with cython.critical_section(self):
@@ -116,15 +167,19 @@ cdef class Characters:
         memcpy(self.expansions + place, <const char*>translation, len(translation))
         return place
 
+    cdef void learn(self, uint32_t point) noexcept with gil:
+        try:
+            if not self.mappings[point]:
+                self.learn_page(point)
+        except MemoryError:
+            pass
+
     cdef uint64_t mapping(self, uint32_t point) noexcept nogil:
         """Return a character's mapping, or 0 when memory runs out."""
         if not self.mappings[point]:
-            with gil:
-                try:
-                    if not self.mappings[point]:
-                        self.learn_page(point)
-                except MemoryError:
-                    pass
+            if self.is_complete:
+                return self.mappings[point] or self.unassigned(point)
+            self.learn(point)
         return self.mappings[point]
 
     cdef bint meets_cased(
@@ -191,18 +246,6 @@ cdef class Characters:
             return self.write_points(text, 2, out, flags)
         return self.write_points(text, 4, out, flags)
 
-    cdef Py_ssize_t write_composed(
-        self, Text text, Buffer* out, uint64_t* flags
-    ) noexcept with gil:
-        """As ``write_wide``, after NFC."""
-        try:
-            composed = self.unicodedata.normalize("NFC", as_str(text))
-        except (MemoryError, ValueError):
-            return -1
-        text = text_of(<PyObject*>composed)
-        text.width = text.width or 1
-        return self.write_wide(text, out, flags)
-
     cdef inline bint write_ascii(self, Text text, char* out) noexcept nogil:
         """Translate byte for byte; return False if the general path is needed."""
         cdef const uint8_t* data = <const uint8_t*>text.data
@@ -224,9 +267,11 @@ cdef class Characters:
         return True
 
     cdef int normalize(
-        self, Text text, Buffer* out, Buffer* spare, Py_ssize_t* size, uint64_t* flags
+        self, Text text, Workspace* work, Py_ssize_t* size, uint64_t* flags
     ) noexcept nogil:
         """Write a space, the translated text and SLACK spaces, which ``size`` omits."""
+        cdef Buffer* out = &work.text
+        cdef Buffer* spare = &work.spare
         if make_room(out, text.length + SLACK + 1):
             return NO_MEMORY
         if not text.width and self.write_ascii(text, out.data + 1):
@@ -235,49 +280,21 @@ cdef class Characters:
             if not text.width:
                 if make_room(spare, 4 * text.length):
                     return NO_MEMORY
-                text.length = decode(text, <uint32_t*>spare.data)
+                text.length = decode_utf8(text, <uint32_t*>spare.data)
                 if text.length < 0:
                     return MALFORMED
                 text.data, text.width = spare.data, 4
             size[0] = self.write_wide(text, out, flags)
             if size[0] >= 0 and flags[0] & (REPLACED | ATTACHES):
                 if may_need_nfc(self.mappings, &text):
-                    size[0] = self.write_composed(text, out, flags)
+                    if to_nfc(self, &text, &work.edges):
+                        return NO_MEMORY
+                    size[0] = self.write_wide(text, out, flags)
             if size[0] < 0:
                 return NO_MEMORY
         out.data[0] = SPACE
         memset(out.data + size[0], SPACE, SLACK)
         return 0
-
-
-cdef inline int utf8_width(uint8_t lead) noexcept nogil:
-    return 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
-
-
-cdef Py_ssize_t decode(Text text, uint32_t* points) noexcept nogil:
-    """Write the code points of UTF-8; return their number, or -1 if it is broken."""
-    cdef const uint8_t* data = <const uint8_t*>text.data
-    cdef Py_ssize_t at = 0, count = 0, stop
-    cdef uint32_t point
-    while at < text.length:
-        point = data[at]
-        at += 1
-        if 0xC2 <= point < 0xE0 and at < text.length and data[at] >> 6 == 2:
-            point = (point & 31) << 6 | data[at] & 63
-            at += 1
-        elif point >= 0x80:
-            stop = at - 1 + utf8_width(point)
-            if point < 0xC2 or point > 0xF4 or stop > text.length:
-                return -1
-            point &= 0x3F >> (stop - at)
-            while at < stop:
-                if data[at] >> 6 != 2:
-                    return -1
-                point = point << 6 | data[at] & 63
-                at += 1
-        points[count] = point
-        count += 1
-    return count
 
 
 cdef dict CHARACTERS = {}

@@ -7,23 +7,6 @@ cdef tuple UNSPACED_SCRIPTS = (
     "YI ", "THAI ", "LAO ", "KHMER ", "MYANMAR ", "TAI ", "NEW TAI ", "JAVANESE ",
     "BALINESE ",
 )
-cdef list COMPOSITIONS = []
-
-
-cdef tuple composing(unicodedata):
-    """Return the characters that NFC may join to a later one, and to an earlier one."""
-    if not COMPOSITIONS:
-        # Hangul composes by arithmetic, so it lists no decompositions.
-        firsts = set(map(chr, range(0x1100, 0x1113)))
-        seconds = set(map(chr, range(0x1161, 0x11C3)))
-        for character in filter(unicodedata.decomposition, map(chr, range(0x20000))):
-            parts = unicodedata.decomposition(character).split()
-            if len(parts) == 2 and parts[0][0] != "<":
-                if unicodedata.is_normalized("NFC", character):
-                    firsts.add(chr(int(parts[0], 16)))
-                    seconds.add(chr(int(parts[1], 16)))
-        COMPOSITIONS.append((firsts, seconds))
-    return COMPOSITIONS[0]
 
 
 cdef bint is_mark(str character, unicodedata) except -1:
@@ -50,10 +33,10 @@ cdef uint64_t script_flags(str character, unicodedata) except? 0:
     # compose with nothing, or characters that attach although their class is 0.
     if not (0x590 <= ord(character) < 0x1E00 or 0x10000 <= ord(character) < 0x1F000):
         return flags | COMPOSES
-    firsts, seconds = composing(unicodedata)
-    if character in firsts or not unicodedata.is_normalized("NFD", character):
+    cdef Compositions tables = compositions(unicodedata)
+    if character in tables.firsts or not unicodedata.is_normalized("NFD", character):
         flags |= COMPOSES
-    return flags | (ATTACHES if character in seconds else 0)
+    return flags | (ATTACHES if character in tables.seconds else 0)
 
 
 cdef bint may_need_nfc(const uint64_t* mappings, const Text* text) noexcept nogil:

@@ -261,14 +261,14 @@ cdef class Tokenizer:
         if documents.token_starts != NULL:
             return self.take_tokens(documents, row, work, sink)
         cdef Text text
+        return documents.strings.read(row, 1, &text) or self.cut(text, work, sink)
+
+    cdef int cut(self, Text text, Workspace* work, Sink sink) noexcept nogil:
         cdef Py_ssize_t size, n_words = 0
         cdef uint64_t flags = 0
-        cdef int problems = documents.strings.read(row, 1, &text)
-        if problems or text.length <= 0:
-            return problems
-        problems = self.characters.normalize(
-            text, &work.text, &work.spare, &size, &flags
-        )
+        if text.length <= 0:
+            return 0
+        cdef int problems = self.characters.normalize(text, work, &size, &flags)
         if problems or size >= UINT32_MAX:
             return problems or NO_MEMORY
         if self.analyzer == CHAR:

@@ -88,6 +88,31 @@ cdef inline Py_ssize_t tally_in_order(
     return sort_many(ids, count, n_columns, work)
 
 
+cdef Py_ssize_t tally_alone(
+    int32_t* ids, Py_ssize_t count, Py_ssize_t n_columns, Workspace* work
+) noexcept nogil:
+    """As ``tally``, in a hash table: one document does not repay a slot a word."""
+    cdef Py_ssize_t most = min(count, n_columns) + 1
+    if make_room(&work.tallies, 16 * most) or make_room(&work.values, 8 * most):
+        return -1
+    # Each slot is 0, or 1 plus the place of an id that has been kept.
+    cdef int32_t* slots = <int32_t*>work.tallies.data
+    cdef double* values = <double*>work.values.data
+    cdef Py_ssize_t at, kept = 0
+    cdef uint64_t slot, n_slots = 4 * most
+    memset(slots, 0, 4 * n_slots)
+    for at in range(count):
+        slot = <uint32_t>(<uint32_t>ids[at] * 0x9E3779B9U) * n_slots >> 32
+        while slots[slot] and ids[slots[slot] - 1] != ids[at]:
+            slot = slot + 1 if slot + 1 < n_slots else 0
+        if not slots[slot]:
+            ids[kept], values[kept] = ids[at], 0
+            kept += 1
+            slots[slot] = kept
+        values[slots[slot] - 1] += 1
+    return kept
+
+
 @cython.final
 cdef class Weighting:
     """What a row's counts become. In order: 1, or 1 + log; times idf; normalised."""

@@ -39,11 +39,14 @@ cdef class WordRows(Rows):
         if work == NULL:
             return NO_MEMORY
         work.ids.count = 0
-        cdef int problems = self.read_ids(row, work)
-        if not problems and self.in_order:
-            problems = make_room(&work.ids.buffer, 4 * (work.ids.count + 4))
-        if problems:
-            return problems
+        return self.read_ids(row, work) or self.count_ids(work, how, entries)
+
+    cdef int count_ids(
+        self, Workspace* work, const Reading* how, Entries* entries
+    ) noexcept nogil:
+        """Turn ``work.ids`` into a row's entries."""
+        if self.in_order and make_room(&work.ids.buffer, 4 * (work.ids.count + 4)):
+            return NO_MEMORY
         cdef int32_t* ids = <int32_t*>work.ids.buffer.data
         cdef Py_ssize_t at, count = work.ids.count
         if self.columns != NULL:
@@ -51,10 +54,12 @@ cdef class WordRows(Rows):
         cdef bint tallied = True
         if self.in_order:
             count = tally_in_order(ids, count, self.n_columns, work)
-        elif self.weighting is not None or how.unique or count > self.n_columns:
+        elif self.weighting is None and not how.unique and count <= self.n_columns:
+            tallied = False
+        elif self.n_rows > 1:
             count = tally(ids, count, self.n_columns, work)
         else:
-            tallied = False
+            count = tally_alone(ids, count, self.n_columns, work)
         if count < 0 or make_room(&work.values, 8 * count):
             return NO_MEMORY
         cdef double* values = <double*>work.values.data

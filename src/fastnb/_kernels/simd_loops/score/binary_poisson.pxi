@@ -82,6 +82,28 @@ cdef class BinaryTerm(WholeNumberTerm):
                 add_by_class(block, table_row(self.less_totals, w.column), n_classes)
         return problems
 
+    cdef Py_ssize_t scratch_for_row(self, Rows rows) noexcept nogil:
+        return 0
+
+    cdef int add_row(
+        self, Rows rows, const Row* row, double* sums, char* scratch
+    ) noexcept nogil:
+        cdef Window whole = Window(0, 1, 0, self.n_columns)
+        cdef Panel panel = self.panel(row.entries.values, whole)
+        cdef const int32_t* columns = row.entries.columns
+        cdef vec_bits others = to_bits(splat(self.rules_out))
+        cdef Py_ssize_t j
+        for j in range(self.n_columns):
+            others |= to_bits(not_binary(splat(panel.tile[columns[j]])))
+        if lane(from_bits(others), 0) != 0:
+            add_line(BINARY, panel, columns, sums)
+            return inspect_row(row, INFINITE)
+        panel.weights = table_row(self.gains, 0)
+        panel.constants = table_row(self.totals, 0)  # zeros
+        add_line(LINEAR, panel, columns, sums)
+        add_sums(sums, table_row(self.totals, self.n_columns), panel.width)
+        return 0
+
 
 @cython.final
 cdef class PoissonTerm(WholeNumberTerm):
@@ -108,6 +130,16 @@ cdef class PoissonTerm(WholeNumberTerm):
             if self.factorials:
                 subtract_factorials(tile, w.n_columns, self.n_classes, block)
         return problems
+
+    cdef int add_row(
+        self, Rows rows, const Row* row, double* sums, char* scratch
+    ) noexcept nogil:
+        if self.factorials:
+            return Term.add_row(self, rows, row, sums, scratch)
+        cdef Window whole = Window(0, 1, 0, self.n_columns)
+        cdef Panel panel = self.panel(row.entries.values, whole)
+        add_line(POISSON, panel, row.entries.columns, sums)
+        return inspect_row(row, row.how.checks)
 
 
 cdef void subtract_factorials(

@@ -142,12 +142,32 @@ cdef class GatheringTerm(Term):
 
     # Whether its table outgrows a core's cache, so that rows are worth prefetching.
     cdef bint is_large
+    # By class, the score of a row of zeros, which each entry corrects; NULL if 0.
+    cdef double* empty_row
 
     cdef int add_entries(
         self, Entries entries, const int32_t* later, double* sums
     ) noexcept nogil:
         """Add one row's evidence to a sum for each class."""
         return 0
+
+    cdef Py_ssize_t scratch_for_row(self, Rows rows) noexcept nogil:
+        if rows.sparse:
+            return line_bytes(self.n_classes)
+        return Term.scratch_for_row(self, rows)
+
+    cdef int add_row(
+        self, Rows rows, const Row* row, double* sums, char* scratch
+    ) noexcept nogil:
+        if not rows.sparse:
+            return Term.add_row(self, rows, row, sums, scratch)
+        cdef Py_ssize_t k, width = table_width(self.n_classes)
+        cdef double* own = cleared(scratch, width)
+        for k in range(self.n_classes if self.empty_row else 0):
+            sums[k] += self.empty_row[k]
+        cdef int problems = self.add_entries(row.entries, NULL, own)
+        add_sums(sums, own, width)
+        return problems
 
     cdef int add_sparse(
         self, Rows rows, const Reading* how, Block block, char* scratch

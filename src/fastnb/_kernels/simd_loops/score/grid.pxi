@@ -110,6 +110,42 @@ cdef class GridTerm(Term):
         self.add_cells(found, block, positions, sums)
         return problems
 
+    cdef Py_ssize_t scratch_for_row(self, Rows rows) noexcept nogil:
+        return line_bytes(self.n_classes) + (self.n_axes + 1) * sizeof(int32_t)
+
+    cdef int add_row(
+        self, Rows rows, const Row* row, double* sums, char* scratch
+    ) noexcept nogil:
+        cdef int32_t positions[TABLES_AT_ONCE]
+        cdef int32_t* found = <int32_t*>(scratch + line_bytes(self.n_classes))
+        cdef Py_ssize_t axis, t, code = 0, done = 0, width = table_width(self.n_classes)
+        cdef Picks picks = Picks(&positions[0], 1, NULL, 0, NULL, NULL)
+        cdef const int32_t* line
+        cdef double value
+        for axis in range(self.n_axes):
+            line = &self.axes[axis, 0]
+            if not line[3]:
+                value = row.entries.values[row.entries.columns[line[0]]]
+                if isnan(value):
+                    code = -1
+                elif line[1]:
+                    code = bin_of(self.bins, axis, value)
+                elif -2 < value < self.bins.starts[axis + 1] - self.bins.starts[axis]:
+                    code = <Py_ssize_t>value
+                else:
+                    code = -2
+            found[axis] = self.levels[line[2] + code + 2]
+        found[self.n_axes] = 0
+        while done < self.n_tables:
+            picks.count = min(<Py_ssize_t>TABLES_AT_ONCE, self.n_tables - done)
+            for t in range(picks.count):
+                line = &self.tables[done + t, 0]
+                positions[t] = line[3] + found[line[0]] * line[2] + found[line[1]]
+            gather(False, self.table, width, picks, cleared(scratch, width))
+            add_sums(sums, <double*>scratch, width)
+            done += picks.count
+        return inspect_row(row, row.how.checks)
+
     cdef void find_levels(
         self, Py_ssize_t axis, const int32_t* places, Py_ssize_t count, int32_t* found
     ) noexcept nogil:

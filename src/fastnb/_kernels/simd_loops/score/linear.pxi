@@ -5,6 +5,7 @@ cdef enum:
     FEW_ROWS = 3
     # With fewer classes, a pass over the entries for each strip gains nothing.
     MANY_CLASSES = 64
+    COLUMNS_IN_LINE = 256  # of a single row, scored at once
 
 
 cdef int32_t IN_ORDER[TILE_CELLS]
@@ -58,6 +59,31 @@ cdef class LinearTerm(GatheringTerm):
         if rows.n_rows <= FEW_ROWS:
             return self.add_few(rows, how, block, scratch)
         return self.add_dense(rows, how, block, scratch)
+
+    cdef Py_ssize_t scratch_for_row(self, Rows rows) noexcept nogil:
+        return line_bytes(self.n_classes)
+
+    cdef int add_row(
+        self, Rows rows, const Row* row, double* sums, char* scratch
+    ) noexcept nogil:
+        """A dense row must have just the term's columns, in order."""
+        if rows.sparse:
+            return GatheringTerm.add_row(self, rows, row, sums, scratch)
+        cdef double flags[COLUMNS_IN_LINE]
+        cdef double* own = cleared(scratch, self.width)
+        cdef Panel panel = Panel(NULL, 0, NULL, NULL, self.offsets, self.width)
+        cdef Py_ssize_t column = 0
+        while column < self.n_columns:
+            panel.n_columns = min(self.n_columns - column, <Py_ssize_t>COLUMNS_IN_LINE)
+            panel.tile = row.entries.values + column
+            panel.weights = self.table + column * self.width
+            if not isnan(row.how.threshold):
+                binarize(panel.tile, panel.n_columns, row.how.threshold, flags)
+                panel.tile = flags
+            add_line(LINEAR, panel, &IN_ORDER[0], own)
+            column += panel.n_columns
+        add_sums(sums, own, self.width)
+        return inspect(row.entries.values, self.n_columns, row.how.checks)
 
     cdef int add_entries(
         self, Entries entries, const int32_t* later, double* sums

@@ -4,6 +4,57 @@ cdef enum:
     PICKS_AT_ONCE = 256
 
 
+cdef inline Py_ssize_t bin_of(
+    Levels levels, Py_ssize_t column, double value
+) noexcept nogil:
+    """As ``to_bins``, for one number, by branchless binary search."""
+    cdef const double* tops = levels.tops + levels.starts[column]
+    cdef Py_ssize_t size = levels.starts[column + 1] - levels.starts[column]
+    cdef Py_ssize_t half, low = 0
+    while size > 1:
+        half = size >> 1
+        low += half & -<Py_ssize_t>(tops[low + half - 1] < value)
+        size -= half
+    return low
+
+
+cdef inline Py_ssize_t bin_in(
+    Levels levels, const Row* row, Py_ssize_t column, int* problems
+) noexcept nogil:
+    """As ``position_in``, for a number to be binned."""
+    cdef double value = row.entries.values[row.entries.columns[column]]
+    if not isfinite(value) or levels.starts[column] == levels.starts[column + 1]:
+        problems[0] |= problems_of(value) & row.how.checks
+        return levels.blank
+    return levels.starts[column] + bin_of(levels, column, value)
+
+
+cdef inline Py_ssize_t position_in(
+    Levels levels, const Row* row, Py_ssize_t column, int* problems
+) noexcept nogil:
+    """As ``locate``, for a cell of a dense row.
+
+    If it is read for OUT_OF_RANGE, a code must be a level, NaN, or -1 or -2 for none.
+    """
+    cdef double code = row.entries.values[row.entries.columns[column]]
+    # Adding 2**52 leaves a whole number in the low bits.
+    cdef double shifted = code + 4503599627370496.0
+    cdef uint64_t level
+    cdef int32_t position
+    memcpy(&level, &shifted, 8)
+    level += levels.starts[column] - <uint64_t>0x4330000000000000ULL
+    if unlikely(
+        not 0 <= code == shifted - 4503599627370496.0
+        or level >= <uint64_t>levels.starts[column + 1]
+    ):
+        problems[0] |= problems_of(code) & row.how.checks
+        problems[0] |= locate(levels, column, code, &position)
+        if not (isnan(code) or code == -1 or code == -2):
+            problems[0] |= row.how.checks & OUT_OF_RANGE
+        return position
+    return level
+
+
 @cython.final
 cdef class LookupTerm(GatheringTerm):
     """Takes a table with the columns' levels end to end, then a row of zeros.
@@ -16,10 +67,8 @@ cdef class LookupTerm(GatheringTerm):
     cdef const double* table
     cdef Py_ssize_t width
     cdef Levels levels
-    # By class, the score of a row of zeros, which each sparse entry then corrects.
     # A "stiff" column's zero scores -inf, which cannot be subtracted again, so it is
     # left out of empty_row and scored in every sparse row.
-    cdef double* empty_row
     cdef const int32_t* stiff
     cdef const uint8_t* is_stiff
     cdef Py_ssize_t n_stiff
@@ -88,6 +137,57 @@ cdef class LookupTerm(GatheringTerm):
                 gather(False, self.table, self.width, picks, sums + i * pitch)
         for i in range(block.stride // LANES):
             flush_sums(sums + i * LANES * pitch, self.n_classes, block, i * LANES)
+        return problems
+
+    cdef Py_ssize_t scratch_for_row(self, Rows rows) noexcept nogil:
+        return line_bytes(self.n_classes)
+
+    cdef int add_row(
+        self, Rows rows, const Row* row, double* sums, char* scratch
+    ) noexcept nogil:
+        if rows.sparse:
+            return GatheringTerm.add_row(self, rows, row, sums, scratch)
+        if self.width > LANES or self.levels.tops:
+            return self.add_picked_row(row, sums, scratch)
+        if self.width == LANES:
+            return self.add_narrow_row(LANES, row, sums)
+        if LANES > 4 and self.width == 4:
+            return self.add_narrow_row(4, row, sums)
+        return self.add_narrow_row(2, row, sums)
+
+    cdef inline int add_narrow_row(
+        self, int width, const Row* row, double* sums
+    ) noexcept nogil:
+        cdef vec total = splat(0)
+        cdef Levels levels = self.levels
+        cdef Row own = row[0]  # copies stay in registers
+        cdef Py_ssize_t j, position
+        cdef int problems = 0
+        for j in range(self.n_columns):
+            position = position_in(levels, &own, j, &problems)
+            total = total + load_first(self.table + position * width, width)
+        store(sums, load(sums) + total)
+        return problems
+
+    cdef int add_picked_row(
+        self, const Row* row, double* sums, char* scratch
+    ) noexcept nogil:
+        cdef int32_t positions[PICKS_AT_ONCE]
+        cdef double* own = cleared(scratch, self.width)
+        cdef Picks picks = Picks(&positions[0], 1, NULL, 0, NULL, NULL)
+        cdef Levels levels = self.levels
+        cdef Py_ssize_t i, column = 0
+        cdef int problems = 0
+        while column < self.n_columns:
+            picks.count = min(self.n_columns - column, <Py_ssize_t>PICKS_AT_ONCE)
+            for i in range(picks.count):
+                if levels.tops:
+                    positions[i] = bin_in(levels, row, column + i, &problems)
+                else:
+                    positions[i] = position_in(levels, row, column + i, &problems)
+            gather(False, self.table, self.width, picks, own)
+            column += picks.count
+        add_sums(sums, own, self.width)
         return problems
 
     cdef double screen_payback(self, Rows rows) noexcept:

@@ -39,6 +39,11 @@ cdef inline vec with_whole_number(
     return if_equal(x, splat(0), total + constant, total)
 
 
+cdef inline vec with_square(vec total, vec x, vec weight, vec mean) noexcept nogil:
+    cdef vec gap = x - mean
+    return total + gap * weight * gap
+
+
 cdef inline void add_panel(
     Form form,
     int n_vectors,
@@ -52,7 +57,7 @@ cdef inline void add_panel(
     cdef vec sums[PANEL_CLASSES][MOST_PANEL_VECTORS]
     cdef vec x[MOST_PANEL_VECTORS]
     cdef vec constants[PANEL_CLASSES]
-    cdef vec weight, gap, full
+    cdef vec weight, full
     cdef double* scores = block.scores + code * block.stride + row
     cdef const double* tile = panel.tile + row
     cdef Ahead ahead = plan[0]
@@ -81,8 +86,7 @@ cdef inline void add_panel(
                         form, sums[k][v], x[v], weight, splat(panel.constants[at + k])
                     )
                     continue
-                gap = x[v] - splat(panel.means[at + k])
-                full = sums[k][v] + gap * weight * gap
+                full = with_square(sums[k][v], x[v], weight, splat(panel.means[at + k]))
                 if form == GAPPED:
                     full = full + splat(panel.constants[at + k])
                     full = if_equal(x[v], x[v], full, sums[k][v])

@@ -11,9 +11,7 @@ cdef class QuadraticTerm(GatheringTerm):
     cdef const double* constants
     cdef Py_ssize_t width
     cdef bint gaps
-    # By class: the constants' sum, and that plus the score of a sparse row's zeros.
-    cdef double* constant
-    cdef double* empty_row
+    cdef double* constant  # by class, the constants' sum
     # In a "stiff" column a zero scores so low that subtracting it again would lose
     # precision. It is left out of empty_row, and scored in every sparse row.
     cdef uint8_t* is_stiff
@@ -26,16 +24,16 @@ cdef class QuadraticTerm(GatheringTerm):
         if not means.shape == weights.shape == constants.shape:
             raise ValueError("The tables of a Gaussian must have one shape.")
         self.n_columns, self.n_classes = means.shape
-        cdef cnp.ndarray sums = np.zeros(2 * self.n_classes)
+        self.width = table_width(self.n_classes)
+        cdef cnp.ndarray sums = np.zeros(2 * self.width)
         cdef cnp.ndarray is_stiff = np.zeros(self.n_columns, dtype=np.uint8)
         cdef cnp.ndarray stiff = np.empty(self.n_columns, dtype=np.int32)
         self.arrays = means, weights, constants, sums, is_stiff, stiff
         self.means, self.weights = doubles(means), doubles(weights)
         self.constants = doubles(constants)
-        self.constant, self.empty_row = doubles(sums), doubles(sums) + self.n_classes
+        self.constant, self.empty_row = doubles(sums), doubles(sums) + self.width
         self.is_stiff = <uint8_t*>cnp.PyArray_DATA(is_stiff)
         self.stiff = <int32_t*>cnp.PyArray_DATA(stiff)
-        self.width = table_width(self.n_classes)
         self.gaps, self.spreads_errors = gaps, not gaps
         self.score_zeros()
 
@@ -105,6 +103,40 @@ cdef class QuadraticTerm(GatheringTerm):
         if not gapped:
             add_by_class(block, self.constant, self.n_classes)
         return 0
+
+    cdef Py_ssize_t scratch_for_row(self, Rows rows) noexcept nogil:
+        return line_bytes(self.n_classes)
+
+    cdef int add_row(
+        self, Rows rows, const Row* row, double* sums, char* scratch
+    ) noexcept nogil:
+        if rows.sparse:
+            return GatheringTerm.add_row(self, rows, row, sums, scratch)
+        copy_sums(<double*>scratch, sums, self.width)
+        add_line(QUADRATIC, self.whole_panel(row), row.entries.columns, sums)
+        add_sums(sums, self.constant, self.width)
+        # NaN or infinity leaves no sum finite, so values are only looked at then.
+        return 0 if isfinite(sums[0]) else self.redo_row(row, sums, <double*>scratch)
+
+    cdef inline Panel whole_panel(self, const Row* row) noexcept nogil:
+        return Panel(
+            row.entries.values,
+            self.n_columns,
+            self.weights,
+            self.means,
+            self.constants,
+            self.width,
+        )
+
+    cdef int redo_row(
+        self, const Row* row, double* sums, const double* before
+    ) noexcept nogil:
+        cdef int problems = inspect_row(row, MISSING | INFINITE)
+        if self.gaps and problems & MISSING:
+            copy_sums(sums, before, self.width)
+            add_line(GAPPED, self.whole_panel(row), row.entries.columns, sums)
+            problems &= ~MISSING
+        return problems
 
     cdef double screen_payback(self, Rows rows) noexcept:
         return product_payback(rows, self.n_classes, True)

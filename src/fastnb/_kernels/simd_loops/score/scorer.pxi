@@ -28,6 +28,10 @@ cdef class Scorer:
     cdef readonly cnp.ndarray classes, bias, log_prior
     cdef readonly double temperature
     cdef Costs costs
+    cdef cnp.ndarray bias_room
+    # For single rows: the classes rounded up to whole vectors, and so many biases.
+    cdef Py_ssize_t pitch
+    cdef const double* padded_bias
     cdef tuple labels
     cdef dict by_label  # a template: copying it is quicker than growing a dict
     cdef Py_ssize_t n_classes
@@ -55,6 +59,12 @@ cdef class Scorer:
         if costs is not None and costs.n_classes != self.n_classes:
             raise ValueError("The costs must be for every class.")
         self.bias = checked_vector(bias, cnp.NPY_FLOAT64, self.n_classes)
+        cdef cnp.npy_intp size = line_bytes(self.n_classes) // 8
+        self.pitch = size
+        self.bias_room = cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT64, 0)
+        self.padded_bias = <double*>memcpy(
+            doubles(self.bias_room), doubles(self.bias), self.n_classes * sizeof(double)
+        )
         self.log_prior = checked_vector(log_prior, cnp.NPY_FLOAT64, self.n_classes)
         # Dates stay NumPy's, since Python's cannot hold every one.
         self.labels = tuple(
@@ -82,13 +92,16 @@ cdef class Scorer:
         ``TOP`` returns the labels and probabilities of each row's ``top`` classes, and
         ``top`` also limits ``ONE_PROBA``.
         """
+        if output >= TO_ONE_LABEL and not top:
+            answer = run_one_row(self, views, output == TO_ONE_PROBA)
+            if answer is not None:
+                return answer
         cdef Scoring job = Scoring.__new__(Scoring)
         terms = self.terms
         if type(views) is Scattered:
             terms, views = score_scattered(views, terms)
         job.prepare(self, terms, views)
         job.output = <Output>output
-        cdef Py_ssize_t k
         cdef cnp.npy_intp shape[2]
         shape[0], shape[1] = job.n_rows, self.n_classes
         if output == TO_LABELS:
@@ -113,12 +126,14 @@ cdef class Scorer:
         )
         job.out, job.out_bytes = cnp.PyArray_BYTES(out), out.strides[0]
         job.score(n_threads)
-        if output == TO_ONE_PROBA:
-            shares = self.by_label.copy()
-            for k in range(self.n_classes):
-                shares[self.labels[k]] = doubles(out)[k]
-            return shares
-        return out
+        return self.by_class(doubles(out)) if output == TO_ONE_PROBA else out
+
+    cdef dict by_class(self, const double* values):
+        cdef dict found = self.by_label.copy()
+        cdef Py_ssize_t k
+        for k in range(self.n_classes):
+            found[self.labels[k]] = values[k]
+        return found
 
     cdef Screening screening_for(
         self, const Summand* summands, Py_ssize_t n_terms, n_threads

@@ -16,6 +16,19 @@ cdef struct Summand:
     Reading how
 
 
+cdef struct Row:
+    const Reading* how
+    # A sparse row has been read as ``how`` asks. A dense one has yet to be checked, and
+    # has the term's column j at ``values[columns[j]]``.
+    Entries entries
+
+
+cdef struct ReadingOfRow:
+    # A view that is given ``how`` can find the row after it.
+    Reading how
+    Entries entries
+
+
 cdef class Term:
     """The evidence of some columns. Never changed by scoring, so threads share it."""
 
@@ -42,6 +55,28 @@ cdef class Term:
     ) noexcept nogil:
         """Add to the block's scores; return problem bits."""
         return 0
+
+    cdef Py_ssize_t scratch_for_row(self, Rows rows) noexcept nogil:
+        """As ``scratch_for``, for ``add_row``."""
+        return self.n_classes * LANES * 8 + self.scratch_for(rows, LANES)
+
+    cdef int add_row(
+        self, Rows rows, const Row* row, double* sums, char* scratch
+    ) noexcept nogil:
+        """Add a view's only row to a sum for each class, padded to whole vectors.
+
+        A term may override this with the same arithmetic, with classes in the lanes.
+        """
+        cdef Block block = Block(0, 1, LANES, <double*>scratch)
+        cdef ReadingOfRow given = ReadingOfRow(row.how[0], row.entries)
+        cdef Py_ssize_t k
+        for k in range(self.n_classes):
+            store(block.scores + k * LANES, splat(sums[k]))
+        scratch += self.n_classes * LANES * 8
+        cdef int problems = self.add(rows, &given.how, block, scratch)
+        for k in range(self.n_classes):
+            sums[k] = block.scores[k * LANES]
+        return problems
 
     cdef double screen_payback(self, Rows rows) noexcept:
         """Return the share of a screen's cost that these rows would repay.

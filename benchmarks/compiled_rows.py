@@ -83,4 +83,6 @@ def compare(report, name, kind, n_classes):
         call()  # which compiles it
     row = report.compare(name, calls, targets={BY_HAND: 0.5}, check=agree)
     row.seconds = {who: seconds / N_ROWS for who, seconds in row.seconds.items()}
-    row.figures["µs from Python"] = 1e6 * best_time(partial(predictor.classify, rows[0]))
+    row.figures["µs from Python"] = 1e6 * best_time(
+        partial(predictor.classify, rows[0])
+    )

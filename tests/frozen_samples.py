@@ -53,7 +53,9 @@ def many_categories_case():
 def documents(rng, labels, n_words=40):
     words = [*ODD_WORDS, "the", "a", *(f"W{j}" for j in range(n_words))]
     return [
-        " ".join(words[j] for j in (rng.zipf(1.2, rng.integers(12)) + label) % len(words))
+        " ".join(
+            words[j] for j in (rng.zipf(1.2, rng.integers(12)) + label) % len(words)
+        )
         for label in labels
     ]
 

@@ -113,7 +113,9 @@ def in_scratch(call, predictor, sample, n_bytes, offset=0, how=0):
 def test_c_gets_the_answers_without_the_gil(name, call, rng):
     model, predictor, X = case(name)
     X = X[-6:]
-    for i, (label, shares) in enumerate(zip(*answers(model, predictor, X), strict=True)):
+    for i, (label, shares) in enumerate(
+        zip(*answers(model, predictor, X), strict=True)
+    ):
         sample = Sample(*row_and_texts(model, predictor, X[i]), "NB" in name and i % 2)
         enough = call(predictor, "size", sample.length)
         found, out = in_scratch(call, predictor, sample, enough, i, WITHOUT_THE_GIL)
@@ -121,7 +123,9 @@ def test_c_gets_the_answers_without_the_gil(name, call, rng):
         assert predictor.classes_[found] == label or sample.arguments[0] == "sparse"
         either = found, STATUS.NEEDS_SCRATCH
         assert call(predictor, *sample.arguments) in either
-        assert call(predictor, *sample.arguments, buffers=(0, 0, 0, MAY_ALLOCATE)) == found
+        assert (
+            call(predictor, *sample.arguments, buffers=(0, 0, 0, MAY_ALLOCATE)) == found
+        )
         for n_bytes in 0, 1, *(enough ** rng.random(3)).astype(int).tolist():
             assert in_scratch(call, predictor, sample, n_bytes, i)[0] in either
 

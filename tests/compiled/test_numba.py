@@ -19,7 +19,10 @@ def classify(predictor, row):
 def test_rows_in_parallel():
     @numba.njit(parallel=True)
     def classify_all(predictor, X):
-        codes, shares = np.empty(len(X), np.intp), np.empty((len(X), predictor.n_classes))
+        codes, shares = (
+            np.empty(len(X), np.intp),
+            np.empty((len(X), predictor.n_classes)),
+        )
         for i in numba.prange(len(X)):
             codes[i] = predictor.classify(X[i], shares[i])
         return codes, shares
@@ -52,7 +55,9 @@ def test_text_as_str_bytes_or_array():
 
 
 def test_sparse_and_mixed_rows():
-    by_entries = numba.njit(lambda p, columns, values: p.classify_sparse(columns, values))
+    by_entries = numba.njit(
+        lambda p, columns, values: p.classify_sparse(columns, values)
+    )
     model, predictor, X = case("BernoulliNB, 7 classes")
     for x in X:
         assert by_entries(predictor, x.nonzero()[0], x[x != 0]) == predictor.classify(x)

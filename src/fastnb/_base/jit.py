@@ -135,7 +135,11 @@ def _call(_: Any, predictor: Any, first: Any, second: Any, out: Any) -> Any:
             texts = [_text(context, builder, *pair) for pair in pairs]
             packed = cgutils.pack_array(builder, texts, _TEXT)
             passed += [cgutils.alloca_once_value(builder, packed), _WORD(len(texts))]
-        lent = [*_vector(context, builder, out, given[3]), _POINTER(None), _MAY_ALLOCATE]
+        lent = [
+            *_vector(context, builder, out, given[3]),
+            _POINTER(None),
+            _MAY_ALLOCATE,
+        ]
         buffers = cgutils.alloca_once_value(builder, cgutils.pack_struct(builder, lent))
         passed = [native.struct, *passed, buffers]
         kind = ir.FunctionType(_INT, [each.type for each in passed]).as_pointer()

@@ -58,7 +58,9 @@ def _by_number(own: CategoryCounts, in_use: Array) -> tuple[Array, Array] | None
     """Return rising numbers and their codes, unless a double cannot hold them all."""
     codes, categories = np.flatnonzero(in_use), categories_of(own.dictionary)
     found = [categories[code] for code in codes.tolist()]
-    if not found or any(abs(number) > 2**53 and type(number) is int for number in found):
+    if not found or any(
+        abs(number) > 2**53 and type(number) is int for number in found
+    ):
         return None
     # As in ``predict``, float32's 0.1 also matches 0.1.
     numbers = np.array(found, float)

@@ -222,6 +222,35 @@ def test_inspection_and_evaluation_agree_with_dense_counts(name, densely):
 
 
 @pytest.mark.once
+@pytest.mark.parametrize(
+    "model",
+    [
+        MultinomialNB(alpha=0.3),
+        MultinomialNB(alpha=0),
+        MultinomialNB(alpha=ALPHAS, fit_prior=False),
+        ComplementNB(alpha=0.01),
+        ComplementNB(alpha=ALPHAS, norm=True),
+        BernoulliNB(alpha=0.5),
+        BernoulliNB(binarize=None),
+    ],
+)
+def test_the_best_features_may_be_zeros(model, densely):
+    # Classes of little weight have few counts, and high probabilities for their zeros.
+    weights = WEIGHTS * np.geomspace(1e-4, 30, N_CLASSES)[Y] * (Y != 5)
+
+    def findings():
+        top = model.fit(X, Y, weights).top_features(20).to_pandas()
+        return is_listed(model), top, model.feature_importances_
+
+    (listed, ours, shares), (_, theirs, expected) = findings(), densely(findings)
+    assert listed
+    assert_allclose(shares, expected, rtol=1e-6, atol=1e-12)
+    assert_array_equal(ours["class"], theirs["class"])
+    assert_allclose(ours["score"], theirs["score"], rtol=1e-5)
+    assert (ours["feature"] == theirs["feature"]).mean() > 0.9  # but for near ties
+
+
+@pytest.mark.once
 def test_a_text_column_may_be_listed(densely):
     frame = {"text": [*TEXTS, ""], "size": np.arange(len(TEXTS) + 1.0)}
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from fastnb._distributions.evidence import Evidence, Parameters
 from fastnb._distributions.listed import Weights, check_expansion
+from fastnb._distributions.listed_divergence import ListedDivergence
 from fastnb._kernels import simd
 from fastnb._kernels.contrast import Contrast, LinearContrast
 from fastnb._statistics.counts import FEW_CELLS, Counts, CountTable
@@ -100,6 +101,23 @@ class BagDistribution(ABC):
     def _needs_table(self) -> str | None:
         """Name any setting with which the weights of zeros follow no simple rule."""
         return None
+
+    def described(
+        self,
+        names: Sequence[Any],
+        counts: Counts,
+        n_threads: int | None,
+        assigned: Array | None = None,
+    ) -> Evidence:
+        """Return the ``evidence``, able to rank listed counts at their own cost."""
+        evidence = self.evidence(names, counts, n_threads, assigned)
+        if counts.table.is_listed and assigned is None and not self._needs_table():
+            evidence.listed = self._listed_divergence(counts)
+        return evidence
+
+    @abstractmethod
+    def _listed_divergence(self, counts: Counts) -> ListedDivergence:
+        """Return what ranks the columns of listed counts."""
 
     def alpha_of(self, columns: Array | None) -> float | Array:
         if columns is not None and isinstance(self.alpha, np.ndarray):

@@ -25,6 +25,7 @@ from fastnb._distributions.listed import (
     finite,
     log,
 )
+from fastnb._distributions.listed_divergence import ListedDivergence
 from fastnb._kernels import simd
 from fastnb._statistics.counts import Counts, CountTable
 from fastnb._typing import Array
@@ -68,6 +69,10 @@ class Bernoulli(BagDistribution):
             return "an alpha for each feature"
         # Votes that are fractions would not cancel exactly.
         return "alpha=0" if math.isnan(self.threshold) and not self.alpha else None
+
+    def _listed_divergence(self, counts: Counts) -> ListedDivergence:
+        by_class = np.exp(-log_or_zero(counts.class_count + 2 * self.alpha))
+        return ListedDivergence(counts.table, self.alpha, by_class, binary=True)
 
     def _listed_term(
         self, counts: CountTable, present: Formula, absent: Formula

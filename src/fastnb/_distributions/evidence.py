@@ -53,6 +53,8 @@ class Evidence(ABC):
     scratch = 1
     # For the words of a table's text column, that column's name.
     owner: Any = None
+    # For counts that are stored as lists, a ``ListedDivergence``.
+    listed: Any = None
 
     def __init__(self, names: Sequence[Any], n_classes: int) -> None:
         self.names, self.n_classes = as_objects(names), n_classes
@@ -108,10 +110,11 @@ class Evidence(ABC):
         """Return what a feature's table holds."""
         return self.kind
 
-    def blocks(self) -> Iterator[slice]:
+    def blocks(self, n_features: int | None = None) -> Iterator[slice]:
+        n_features = len(self.names) if n_features is None else n_features
         step = max(BLOCK_CELLS // (self.n_classes * self.scratch), 1)
-        for start in range(0, len(self.names), step):
-            yield slice(start, min(start + step, len(self.names)))
+        for start in range(0, n_features, step):
+            yield slice(start, min(start + step, n_features))
 
     @cached_property
     def zeros(self) -> Zeros:
@@ -150,8 +153,13 @@ def surprise(probabilities: Array, shares: Array) -> Array:
     Classes are the last axis. The part is p log(p / q) - p + q, where q is the
     probability over all classes; unlike p log(p / q), it is never below 0.
     """
-    tiny = np.finfo(float).tiny
     pooled = np.einsum("...k,k->...", probabilities, shares)[..., None]
+    return surprise_given(probabilities, pooled)
+
+
+def surprise_given(probabilities: Array, pooled: Array) -> Array:
+    """As ``surprise``, given the probabilities over all classes."""
+    tiny = np.finfo(float).tiny
     gain = probabilities - pooled
     part = np.log((probabilities + tiny) / (pooled + tiny))
     part *= probabilities

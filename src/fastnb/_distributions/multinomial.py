@@ -17,6 +17,7 @@ from fastnb._distributions.bag import (
 )
 from fastnb._distributions.evidence import Evidence, surprise, times
 from fastnb._distributions.listed import Formula, Weights, corrections, finite, log
+from fastnb._distributions.listed_divergence import ListedDivergence
 from fastnb._kernels import simd
 from fastnb._kernels.edits import Edits
 from fastnb._kernels.lists import Lists
@@ -112,6 +113,10 @@ class Multinomial(BagDistribution):
     def _reach(self, at: Positions) -> Positions:
         """Return the weights that change when the counts ``at`` these places do."""
         return at
+
+    def _listed_divergence(self, counts: Counts) -> ListedDivergence:
+        normaliser = self._normaliser(counts.totals, counts.table.n_columns)
+        return ListedDivergence(counts.table, self.alpha, np.exp(-normaliser))
 
     def weights(self, counts: Counts, n_threads: int | None) -> Array:
         table = self._log_counts(counts.table, self.alpha, n_threads)
@@ -230,6 +235,10 @@ class Complement(Multinomial):
 
     def _reach(self, at: Positions) -> Positions:
         return Positions(None, at.columns)
+
+    def _listed_divergence(self, counts: Counts) -> ListedDivergence:
+        by_class = np.exp(self._normaliser(counts.totals, counts.table.n_columns))
+        return ListedDivergence(counts.table, self.alpha, by_class, complement=True)
 
     def weights(self, counts: Counts, n_threads: int | None) -> Array:
         table = super().weights(counts, n_threads)

@@ -11,6 +11,7 @@ import numpy as np
 from fastnb._distributions.bag import BagDistribution, Smoothed
 from fastnb._distributions.evidence import Evidence, times
 from fastnb._distributions.listed import Weights, corrections
+from fastnb._distributions.listed_divergence import ListedDivergence
 from fastnb._distributions.multinomial import MultinomialEvidence
 from fastnb._kernels import simd
 from fastnb._statistics.counts import Counts, CountTable
@@ -58,6 +59,11 @@ class Refined(BagDistribution):
             return Smoothed([simd.LinearTerm(self.weights(counts, n_threads))])
         lists = corrections(self._table, _as_they_are)
         return Smoothed([simd.ListedTerm(lists, np.zeros(lists.n_classes))])
+
+    def _listed_divergence(self, counts: Counts) -> ListedDivergence:
+        scales = class_scales(counts.totals)[0]
+        totals = counts.totals * scales + self.alpha * max(counts.table.n_columns, 1)
+        return ListedDivergence(counts.table, self.alpha, 1 / totals, scales)
 
     def evidence(
         self,

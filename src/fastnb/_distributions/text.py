@@ -165,7 +165,7 @@ class Text(Distribution):
 
     def evidence(self) -> Evidence:
         words, counts = self.details[0].vocabulary.keys(), self.words.by_column()[1]
-        evidence = self.words.distribution.evidence(words, counts, 1)
+        evidence = self.words.distribution.described(words, counts, 1)
         evidence.owner, evidence.kind = self.names[0], "text"
         return evidence
 

@@ -56,6 +56,11 @@ class Part:
     def is_one_column(self) -> bool:
         return self.evidence.owner is not None
 
+    def per_row(self) -> Array:
+        """Return how much each feature counts in a training row."""
+        per_row = np.broadcast_to(self.values_per_row, len(self.evidence.names))
+        return per_row if self.weights is None else per_row * self.weights
+
     def names(self, features: Array) -> Array:
         """Return names that tell a table's words from its columns."""
         names, owner = self.evidence.names[features], self.evidence.owner
@@ -167,23 +172,40 @@ class Description:
             return self
         return replace(self, shares=shares / shares.sum())
 
-    def divergences(self, part: Part) -> Iterable[tuple[slice, Array]]:
-        """Yield blocks of features, with each class's divergence in a training row."""
-        per_row = np.broadcast_to(part.values_per_row, len(part.evidence.names))
-        if part.weights is not None:
-            per_row = per_row * part.weights
-        for block in part.evidence.blocks():
-            found = part.evidence.divergence(block, self.shares)
-            found *= per_row[block, None]
-            yield block, found
+    def divergences(self, part: Part, n: int) -> Iterator[tuple[Array, Array, Array]]:
+        """Yield features, classes and their divergences in a training row.
+
+        The three broadcast together. A cell that is not among its class's ``n`` best
+        may be left out.
+        """
+        evidence, per_row = part.evidence, part.per_row()
+        classes, features = np.arange(len(self.classes)), np.arange(len(per_row))
+        blocks: Iterable[Any] = evidence.blocks()
+        if evidence.listed:
+            whole = evidence.listed.leading_columns(self.shares, n)
+            is_whole = np.isin(features, whole, kind="table")
+            for columns, codes, found in evidence.listed.entries(self.shares):
+                yield columns, codes, found * per_row[columns] * ~is_whole[columns]
+            blocks = (whole[block] for block in evidence.blocks(len(whole)))
+        for block in blocks:
+            found = evidence.divergence(block, self.shares)
+            yield features[block, None], classes, found * per_row[block, None]
 
     @cached_property
     def information(self) -> dict[Part, Array]:
         """For each part, its features' mutual information with the class, in nats."""
-        found = {part: np.zeros(len(part.evidence.names)) for part in self.parts}
-        for part, own in found.items():
-            for block, divergence in self.divergences(part):
-                own[block] = np.einsum("jk,k->j", abs(divergence), self.shares)
+        return {
+            part: self._information(part.evidence) * abs(part.per_row())
+            for part in self.parts
+        }
+
+    def _information(self, evidence: Evidence) -> Array:
+        if evidence.listed:
+            return evidence.listed.information(self.shares)
+        found = np.zeros(len(evidence.names))
+        for block in evidence.blocks():
+            divergence = evidence.divergence(block, self.shares)
+            found[block] = np.einsum("jk,k->j", abs(divergence), self.shares)
         return found
 
     @cached_property

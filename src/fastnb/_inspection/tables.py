@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from fastnb._typing import Array
 
 _MOST_TABLES = 30
 _SUMMARY_ROWS = 10
-# Top features are picked from this many scores at a time, and so many a class at least.
-_MOST_SCORES, _LEAST_CANDIDATES = 1 << 21, 256
+# Candidates for the top features pile up at least this far before they are cut down.
+_FEWEST_CANDIDATES = 1 << 14
 _FURTHER_TERMS = {"pair": "pair", "missing": "gap term", "refined": "refinement"}
 
 
@@ -138,24 +139,20 @@ class TopFeatures(TableSet):
     def _best_of(self, part: Part) -> list[tuple[Array, Array]]:
         """Return each class's best features in one part, and their scores."""
         model, n = self._model, self._n
-        # Candidates for each class, which are cut down to the best as they pile up.
-        features = [np.zeros((len(model.classes), 0), np.int32)]
-        scores, held = [np.zeros(features[0].shape, np.float32)], 0
-        for block, divergence in model.divergences(part):
-            scores.append(divergence.T.astype(np.float32))
-            scores[-1][model.class_count == 0] = 0
-            own = np.arange(block.start, block.stop, dtype=np.int32)
-            features.append(np.broadcast_to(own, scores[-1].shape))
-            held += len(own)
-            if block.stop == len(part.evidence.names) or (
-                held > max(n, _LEAST_CANDIDATES)
-                and held * len(model.classes) > _MOST_SCORES
-            ):
-                found, named = np.hstack(scores), np.hstack(features)
-                best = np.array([largest(own, n) for own in found])
-                scores = [np.take_along_axis(found, best, 1)]
-                features, held = [np.take_along_axis(named, best, 1)], 0
-        return list(zip(features[0], scores[0], strict=True))
+        # What a class's candidates must reach: at first, anything above 0.
+        least = np.where(model.class_count > 0, 1e-45, np.inf).astype(np.float32)
+        pile = [(np.zeros(0, np.intp), np.zeros(0, np.intp), least[:0])]
+        room = most = max(_FEWEST_CANDIDATES, 2 * n * len(least))
+        for features, codes, scores in model.divergences(part, n):
+            scores = scores.astype(np.float32)
+            at = np.nonzero(scores >= least[codes])
+            cells = np.broadcast_arrays(features, codes, scores)
+            pile.append((cells[0][at], cells[1][at], scores[at]))
+            if (room := room - len(at[0])) < 0:
+                pile, room = [_leaders(pile, n, least)], most
+        features, codes, scores = _leaders(pile, n, least)
+        starts = codes.searchsorted(np.arange(len(least) + 1)).tolist()
+        return [(features[a:b], scores[a:b]) for a, b in pairwise(starts)]
 
     def _table(self, position: int) -> ResultTable:
         model = self._model
@@ -165,7 +162,6 @@ class TopFeatures(TableSet):
             for feature, score in zip(
                 *(a.tolist() for a in best[position]), strict=True
             )
-            if score > 0
         ]
         found = sorted(found, key=lambda each: -each[0])[: self._n]
         columns = {
@@ -189,6 +185,20 @@ class TopFeatures(TableSet):
         columns = {n: np.concatenate([t[n] for t in tables]) for n in tables[0].columns}
         classes = as_objects(list(self)).repeat(list(map(len, tables)))
         return ResultTable({"class": classes, **columns}).to_pandas()
+
+
+def _leaders(
+    pile: list[tuple[Array, Array, Array]], n: int, least: Array
+) -> tuple[Array, Array, Array]:
+    """Keep each class's ``n`` best candidates, in order. The last sets ``least``."""
+    features, codes, scores = map(np.concatenate, zip(*pile, strict=True))
+    order = np.lexsort((features, -scores, codes))
+    sizes = np.bincount(codes, minlength=len(least))
+    ranks = np.arange(len(order)) - (sizes.cumsum() - sizes).repeat(sizes)
+    last = order[ranks == n - 1]
+    least[codes[last]] = scores[last]
+    kept = order[ranks < n]
+    return features[kept], codes[kept], scores[kept]
 
 
 class Summary(Displayed):

@@ -124,7 +124,7 @@ class CountModel(MatrixModel):
     def _evidence(self, fit: Fit, names: list[Any]) -> Evidence:
         assigned = fit.assigned.get("feature_log_prob_")
         distribution = self._distribution(fit.settings)
-        return distribution.evidence(names, fit.statistics, self.n_threads, assigned)
+        return distribution.described(names, fit.statistics, self.n_threads, assigned)
 
     @FittedAttribute
     def feature_count_(self, fit: Fit) -> Array:

@@ -343,7 +343,7 @@ class TextNB(Model):
         order = ids.argsort()
         columns = order[ids[order].searchsorted(scored)]
         names = [words[j] for j in columns.tolist()]
-        evidence = _distribution(fit).evidence(names, counts, self.n_threads)
+        evidence = _distribution(fit).described(names, counts, self.n_threads)
         return [Part(evidence, columns, np.ones(1))]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:

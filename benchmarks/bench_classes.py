@@ -8,9 +8,10 @@ import functools
 import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.naive_bayes import MultinomialNB
 
 import fastnb
-from benchmarks.bench_core import SKLEARN, TUNED, Work, make_data
+from benchmarks.bench_core import SKLEARN, TUNED, Work, contenders, make_data
 from benchmarks.harness import OURS, Call, peak_megabytes, timed
 from benchmarks.numpy_models import Tuned
 from benchmarks.quality_data import FOLDER
@@ -28,6 +29,11 @@ WORKS = {
     Work("Multinomial", "dense", (400_000, 90, 7)): (SKLEARN, 6),
     Work("Categorical", "codes", (400_000, 23, 7)): (SKLEARN, 30),
     Work("Gaussian", "normal", (60_000, 170, 61)): (TUNED, 3),
+}
+# Fits into an array and into lists, with the speed-up wanted.
+FITS = {
+    Work("Multinomial", "sparse", (150_000, 70_000, 13)): 10,
+    Work("Multinomial", "sparse", (100_000, 1 << 20, 50)): 10,
 }
 
 
@@ -120,6 +126,11 @@ def run(report):
             model = getattr(fastnb, f"{work.kind}NB")().fit(X, y)
             peer = Tuned(work.kind).fit(X, y) if who == TUNED else model.to_sklearn()
             compare_labels(report, name, model, who, peer, X, goal)
+    for work, goal in FITS.items():
+        if report.wants(name := work.name("fit")):
+            models = {OURS: fastnb.MultinomialNB(), SKLEARN: MultinomialNB()}
+            calls = contenders(models, "fit", *make_data(work.form, work.shape))
+            report.compare(name, calls, targets={SKLEARN: goal})
     make_data.cache_clear()
     report.notes.append(
         f"DNA: {N_READS:,} reads of {READ_LENGTH} letters, cut from "

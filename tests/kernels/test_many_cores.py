@@ -46,6 +46,25 @@ def test_mailed_entries_add_up_and_are_checked(rng):
         model.fit(X, y)
 
 
+@pytest.mark.parametrize(
+    ("n_columns", "n_classes"), [(25_000, 13), (700_000, 60)], ids=["array", "lists"]
+)
+def test_long_sparse_rows_are_summed_class_by_class(n_columns, n_classes, rng):
+    n_rows, each_row = 40_000, 80
+    columns = (n_columns * rng.random(n_rows * each_row) ** 3).astype(np.int32)
+    parts = rng.random(len(columns)), columns, np.arange(n_rows + 1) * each_row
+    X, y = sparse.csr_array(parts, (n_rows, n_columns)), rng.permutation(n_rows)
+    y, weight = y % n_classes, rng.random(n_rows) * (y % 7 > 0)
+    one, many = (MultinomialNB(n_threads=n).fit(X, y, weight) for n in (1, 40))
+    counts, classes, columns = one._fit.statistics.table.entries()
+    assert one._fit.statistics.table.is_listed == (n_classes == 60)
+    np.testing.assert_array_equal(counts, many._fit.statistics.table.entries()[0])
+    expected = sparse.csr_array((weight, (y, np.arange(n_rows)))) @ X
+    at = [a.ravel() for a in np.broadcast_arrays(classes, columns)]
+    found = sparse.csr_array((counts.ravel(), at), expected.shape)
+    assert abs(found - expected).max() < 1e-9
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 def test_kernel_densities_have_the_same_bits(weighted, rng):
     X, y = rng.gamma(2, size=(30_000, 3)), rng.integers(0, 7, 30_000)

@@ -101,6 +101,8 @@ def _fit_samples(
 
 def _joined(parts: list[Density]) -> Density:
     """Return the classes of several densities, end to end."""
+    if len(parts) == 1:
+        return parts[0]
     return Density(
         np.concatenate([part.centres for part in parts]),
         np.concatenate([part.shares for part in parts]),

@@ -29,7 +29,9 @@ static inline uint64_t folded_product(uint64_t a, uint64_t b) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 #define lowest_bit __builtin_ctzll
+#ifndef prefetch /* vector.h has it too */
 #define prefetch(address) __builtin_prefetch(address)
+#endif
 #define replace_if __sync_val_compare_and_swap
 #endif
 

@@ -1,6 +1,7 @@
 """Class codes for labels that are whole numbers close together, in one pass."""
 
 cimport numpy as cnp
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport (
     int8_t,
     int16_t,
@@ -11,6 +12,7 @@ from libc.stdint cimport (
     uint32_t,
     uint64_t,
 )
+from libc.string cimport memset
 
 from fastnb._kernels.dictionary cimport word_at
 from fastnb._kernels.jobs cimport Job
@@ -20,8 +22,15 @@ cnp.import_array()
 
 cdef enum:
     TASK = 16384
-    # Labels may lie this far on either side of the origin.
-    REACH = 2048
+    # Labels may lie as far from the origin as there are rows, within these limits.
+    LEAST_REACH = 2048
+    MOST_REACH = 1 << 16
+
+
+cdef struct Marks:
+    int64_t origin
+    uint64_t reach  # on either side
+    char* seen
 
 
 ctypedef fused label_t:
@@ -40,9 +49,8 @@ cdef int mark(
     const label_t* labels,
     Py_ssize_t stride,
     Py_ssize_t count,
-    int64_t origin,
+    Marks marks,
     int32_t* codes,
-    char* seen,
 ) noexcept nogil:
     """Write each label's distance from the origin, and mark it as seen."""
     cdef Py_ssize_t row
@@ -53,12 +61,12 @@ cdef int mark(
         if label_t is float or label_t is double:
             if not -1e15 < label < 1e15 or <int64_t>label != label:
                 return OUT_OF_RANGE
-        place = <uint64_t><int64_t>label - <uint64_t>origin + REACH
-        if place >= 2 * REACH:
+        place = <uint64_t><int64_t>label - <uint64_t>marks.origin + marks.reach
+        if place >= 2 * marks.reach:
             return OUT_OF_RANGE
-        if not seen[place]:  # threads share these lines, so write them once
-            seen[place] = True
-        codes[row] = <int32_t>place - REACH
+        if not marks.seen[place]:  # threads share these lines, so write them once
+            marks.seen[place] = True
+        codes[row] = <int32_t>(place - marks.reach)
     return 0
 
 
@@ -68,9 +76,11 @@ cdef class Marking(Job):
     cdef Py_ssize_t n_rows
     cdef char kind
     cdef Py_ssize_t width
-    cdef int64_t origin
+    cdef Marks marks
     cdef int32_t* codes
-    cdef char seen[2 * REACH]
+
+    def __dealloc__(self):
+        PyMem_Free(self.marks.seen)
 
     cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
         cdef Py_ssize_t step = self.stride, row = task * TASK
@@ -79,21 +89,21 @@ cdef class Marking(Job):
         cdef int32_t* codes = self.codes + row
         if self.kind == b"f":
             if self.width == 8:
-                return mark(<double*>y, step, count, self.origin, codes, self.seen)
-            return mark(<float*>y, step, count, self.origin, codes, self.seen)
+                return mark(<double*>y, step, count, self.marks, codes)
+            return mark(<float*>y, step, count, self.marks, codes)
         if self.width == 8:
-            return mark(<int64_t*>y, step, count, self.origin, codes, self.seen)
+            return mark(<int64_t*>y, step, count, self.marks, codes)
         if self.kind == b"i":
             if self.width == 4:
-                return mark(<int32_t*>y, step, count, self.origin, codes, self.seen)
+                return mark(<int32_t*>y, step, count, self.marks, codes)
             if self.width == 2:
-                return mark(<int16_t*>y, step, count, self.origin, codes, self.seen)
-            return mark(<int8_t*>y, step, count, self.origin, codes, self.seen)
+                return mark(<int16_t*>y, step, count, self.marks, codes)
+            return mark(<int8_t*>y, step, count, self.marks, codes)
         if self.width == 4:
-            return mark(<uint32_t*>y, step, count, self.origin, codes, self.seen)
+            return mark(<uint32_t*>y, step, count, self.marks, codes)
         if self.width == 2:
-            return mark(<uint16_t*>y, step, count, self.origin, codes, self.seen)
-        return mark(<uint8_t*>y, step, count, self.origin, codes, self.seen)
+            return mark(<uint16_t*>y, step, count, self.marks, codes)
+        return mark(<uint8_t*>y, step, count, self.marks, codes)
 
 
 cdef class Renumbering(Job):
@@ -157,27 +167,33 @@ def encode_close_numbers(cnp.ndarray y not None, n_threads=None):
     first = cnp.PyArray_GETITEM(y, job.labels)
     if not -10**15 < first < 10**15:
         return None
-    if not -REACH < first < REACH:
-        job.origin = int(first)
+    cdef Py_ssize_t reach = min(max(y.shape[0] // 8 * 8, LEAST_REACH), MOST_REACH)
+    cdef int64_t origin = 0 if -reach < first < reach else int(first)
+    # For each place: a mark, a class code and a class.
+    cdef char* seen = <char*>PyMem_Malloc(2 * reach * (1 + 4 + 8))
+    if seen == NULL:
+        raise MemoryError
+    memset(seen, 0, 2 * reach)
+    job.marks = Marks(origin, reach, seen)
     cdef cnp.ndarray codes = cnp.PyArray_EMPTY(1, y.shape, cnp.NPY_INT32, 0)
     job.codes, job.n_rows = <int32_t*>cnp.PyArray_DATA(codes), y.shape[0]
     if job.run((job.n_rows + TASK - 1) // TASK, 0.7 * job.n_rows, 0, n_threads):
         return None
 
-    cdef int32_t numbers[2 * REACH]
-    cdef int64_t values[2 * REACH]
+    cdef int32_t* numbers = <int32_t*>(seen + 2 * reach)
+    cdef int64_t* values = <int64_t*>(numbers + 2 * reach)
     cdef cnp.npy_intp word, place, n_classes = 0
-    for word in range(2 * REACH // 8):
-        if word_at(job.seen + 8 * word):
+    for word in range(2 * reach // 8):
+        if word_at(seen + 8 * word):
             for place in range(8 * word, 8 * word + 8):
-                if job.seen[place]:
+                if seen[place]:
                     numbers[place] = n_classes
-                    values[n_classes] = job.origin + place - REACH
+                    values[n_classes] = origin + place - reach
                     n_classes += 1
     # uint64 labels from 2**63 up were read as negative, and would sort first.
     if job.kind == b"u" and values[0] < 0:
         return None
-    if values[0] != job.origin or values[n_classes - 1] != job.origin + n_classes - 1:
-        run_renumbering(codes, numbers, -REACH, 2 * REACH, n_threads)
+    if values[0] != origin or values[n_classes - 1] != origin + n_classes - 1:
+        run_renumbering(codes, numbers, -reach, 2 * reach, n_threads)
     classes = cnp.PyArray_SimpleNewFromData(1, &n_classes, cnp.NPY_INT64, values)
     return cnp.PyArray_Cast(classes, cnp.PyArray_TYPE(y)), codes

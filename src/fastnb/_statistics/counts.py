@@ -156,7 +156,11 @@ class CountTable:
         return CountTable(other._add_to(cells, at, edits, is_new), n_columns)
 
     def _add_to(self, cells: Array, at: Positions, edits: Edits, own: bool) -> Array:
-        return edits.add(cells, self.dense(), *at, own)
+        block = self.dense()
+        if edits is COPYING and not own and at is EVERYWHERE and block.size > 1 << 16:
+            with np.errstate(over="ignore", invalid="ignore"):  # the totals are checked
+                return cells + block  # in one pass, which lets other threads run
+        return edits.add(cells, block, *at, own)
 
 
 class ListTable(CountTable):

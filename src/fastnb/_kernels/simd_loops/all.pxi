@@ -18,11 +18,11 @@ from libc.stdint cimport (
     uint32_t,
     uint64_t,
 )
-from libc.stdlib cimport free, realloc
+from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memchr, memcpy, memset
 
 from fastnb._kernels.density cimport Mixtures, count_up_to
-from fastnb._kernels.jobs cimport Job, count_threads
+from fastnb._kernels.jobs cimport MOST_THREADS, Job, count_threads, thread_number
 from fastnb._kernels.lists cimport (
     Column,
     Layout,
@@ -31,6 +31,7 @@ from fastnb._kernels.lists cimport (
     length_of,
     put_entry,
 )
+from fastnb._kernels.machine cimport fetch_add, peek, swap_if
 from fastnb._kernels.one_row cimport Room, RowScorer
 from fastnb._kernels.rows cimport (
     FRACTION,
@@ -76,6 +77,7 @@ include "read/selection.pxi"
 include "read/levels.pxi"
 
 include "fit/accumulator.pxi"
+include "fit/post.pxi"
 include "fit/mailing.pxi"
 include "fit/sums.pxi"
 include "fit/scattered_sums.pxi"

@@ -21,9 +21,34 @@ cdef cnp.ndarray aligned_zeros(Py_ssize_t count):
     if SANITIZED:  # the padding would hide an overrun
         return np.zeros(count)
     cdef cnp.npy_intp size = count + 2 * MOST_LANES
-    cdef cnp.ndarray memory = cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT64, 0)
+    return aligned_part(cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT64, 0), count)
+
+
+cdef inline cnp.ndarray aligned_part(cnp.ndarray memory, Py_ssize_t count):
     cdef Py_ssize_t start = -<size_t>doubles(memory) % CACHE_LINE // sizeof(double)
     return memory[start:start + count]
+
+
+@cython.final
+cdef class Clearing(Job):
+    cdef double* cells
+    cdef Py_ssize_t count
+
+    cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
+        cdef Py_ssize_t start = task * (SLICE_BYTES // 8)
+        memset(self.cells + start, 0, min(8 * (self.count - start), SLICE_BYTES))
+        return 0
+
+
+cdef cnp.ndarray large_zeros(Py_ssize_t count, int threads):
+    """As ``aligned_zeros``, where ``calloc`` might clear used memory on one thread."""
+    if SANITIZED or threads == 1 or not 2 * SLICE_BYTES < 8 * count < FRESH_BYTES:
+        return aligned_zeros(count)
+    cdef cnp.ndarray memory = np.empty(count + 2 * MOST_LANES)
+    cdef Clearing job = Clearing.__new__(Clearing)
+    job.cells, job.count = doubles(memory), memory.shape[0]
+    job.run(ceil_divide(8 * job.count, SLICE_BYTES), 0.5 * count, 0, threads)
+    return aligned_part(memory, count)
 
 
 cdef inline Py_ssize_t table_width(Py_ssize_t n_classes) noexcept nogil:

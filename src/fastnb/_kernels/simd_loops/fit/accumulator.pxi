@@ -17,6 +17,10 @@ cdef enum:
     LONE_ROW_COST = 4
     MAILING_COST = 4
     WORTH_MAILING = 200_000
+    # Sparse rows this long are quicker to fetch class by class than their cells are to
+    # fetch in the order of the rows, if the cells far exceed the cache.
+    LONG_ROW = 32
+    FEWEST_TASKS = 32
 
 
 cdef struct Partial:
@@ -105,8 +109,8 @@ cdef class Accumulator(Job):
         cdef int threads = count_threads(n_threads) if nanoseconds > 50_000 else 1
         self.plan(threads)
         cdef Py_ssize_t size = self.n_classes * self.class_cells
-        cdef cnp.ndarray first = aligned_zeros(size)
-        cdef cnp.ndarray others = aligned_zeros(size * (self.n_partials - 1))
+        cdef cnp.ndarray first = large_zeros(size, threads)
+        cdef cnp.ndarray others = large_zeros(size * (self.n_partials - 1), threads)
         cdef cnp.ndarray totals = aligned_zeros(
             self.n_partials * self.n_slices * self.totals_stride()
         )
@@ -161,12 +165,19 @@ cdef class Accumulator(Job):
         self.n_partials = 1
         while 2 * self.n_partials <= most:
             self.n_partials *= 2
+        cdef bint by_class = rows.sparse and (
+            8 * size > HUGE_TABLE_BYTES
+            or (8 * size > 4 * SLICE_BYTES and n_values > LONG_ROW * self.n_rows)
+        )
+        if by_class and 8 * size <= HUGE_TABLE_BYTES:
+            most = min(ceil_divide(FEWEST_TASKS, self.n_classes), 4)
+            self.n_partials = max(self.n_partials, min(most, n_values // (3 * size)))
 
         cdef Py_ssize_t busy = ceil_divide(threads, self.n_partials), wanted = busy
         if n_values > 2 * size * self.n_partials:  # cells recur: keep them cached
             wanted *= max(1, 8 * size // (SLICE_BYTES * wanted))
         if rows.sparse:
-            wanted = wanted if 8 * size > HUGE_TABLE_BYTES else busy
+            wanted = wanted if by_class else busy
             # Each group scans every class code, which pays only if rows are long.
             if busy <= LONE_ROW_COST:
                 wanted = min(wanted, 1 + n_values // (4 * self.n_rows + 1))
@@ -318,10 +329,7 @@ cdef class Accumulator(Job):
             for i in range(count):
                 later = chosen[min(i + ROWS_AHEAD, count - 1)]
                 if self.rows.sparse:
-                    self.rows.prefetch_row(later)
-                    problems |= self.add_spans(
-                        chosen[i], chosen[i] + 1, partial, scratch
-                    )
+                    problems |= self.add_lone_row(chosen[i], later, partial, scratch)
                 else:
                     ahead = look_ahead(
                         self.rows, self.window_at(later, later + 1, strip), 1, &regions
@@ -330,6 +338,13 @@ cdef class Accumulator(Job):
                     problems |= self.add_window(window, ahead, partial, scratch)
             problems = self.fatal(problems)
         return problems
+
+    cdef int add_lone_row(
+        self, Py_ssize_t row, Py_ssize_t later, Partial partial, char* scratch
+    ) noexcept nogil:
+        """Add a sparse row, and fetch a ``later`` one."""
+        self.rows.prefetch_row(later)
+        return self.add_spans(row, row + 1, partial, scratch)
 
     cdef int add_spans(
         self, Py_ssize_t row, Py_ssize_t stop, Partial partial, char* scratch

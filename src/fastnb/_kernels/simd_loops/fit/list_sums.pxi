@@ -1,33 +1,35 @@
 # Weighted sums of sparse rows by class, in memory that follows the sums' non-zeros.
 #
 # This is Gustavson's sparse product: the rows of one class are added up in a dense
-# line, whose non-zeros are then moved out. A second pass turns those lists by class
-# into lists by column. Each sum is made by one task in the order of the rows.
+# line, whose non-zeros are then mailed to the owners of their columns. Each owner turns
+# its mail into lists, within a part of the table that the cache holds. Each sum is made
+# by one task in the order of the rows.
 
 cdef enum:
-    CLASS_GROUPS = 64
-    PLACED_AT_ONCE = 256
+    OWNED_COLUMNS = 256  # neighbours that have one owner
+    VALUES_PER_OWNER = 1 << 14
 
 
-cdef struct Gathered:
-    # The non-zero sums of some classes, one class after another.
-    int32_t* columns
-    double* values
-    Py_ssize_t size
+cdef enum ListStage:
+    SUMMING
+    COUNTING
+    PLACING
+
+
+cdef struct Line:
+    double* sums  # for each column; all zeros between classes
+    int32_t* touched  # the columns that are not zero, and perhaps others
     Py_ssize_t capacity
 
 
-cdef int make_room(Gathered* own, Py_ssize_t needed) noexcept nogil:
-    if needed <= own.capacity:
+cdef int make_room(Line* line, Py_ssize_t needed) noexcept nogil:
+    if needed <= line.capacity:
         return 0
-    needed = max(needed, 2 * own.capacity, 1024)
-    cdef void* larger = realloc(own.columns, needed * sizeof(int32_t))
-    if larger != NULL:
-        own.columns = <int32_t*>larger
-        larger = realloc(own.values, needed * sizeof(double))
+    needed = max(needed, 2 * line.capacity, 1024)
+    cdef void* larger = realloc(line.touched, needed * sizeof(int32_t))
     if larger == NULL:
         return NO_MEMORY
-    own.values, own.capacity = <double*>larger, needed
+    line.touched, line.capacity = <int32_t*>larger, needed
     return 0
 
 
@@ -40,21 +42,15 @@ cdef class ListSums(Job):
     cdef int64_t* order
     cdef int64_t* first_rows
     cdef double* class_count
-    # Each group's first class, its sums, and where each class's sums end among them.
+    cdef ListStage stage
+    # A sender is a group of classes.
     cdef Py_ssize_t n_groups
-    cdef Py_ssize_t first_classes[CLASS_GROUPS + 1]
-    cdef Gathered groups[CLASS_GROUPS]
-    cdef int64_t* ends
-    # In the second pass, tasks share the columns, and count the entries placed in each.
+    cdef Py_ssize_t first_classes[MOST_SENDERS + 1]
+    cdef Line lines[MOST_THREADS]
+    cdef Post post
+    cdef Py_ssize_t n_owners  # a power of two
     cdef Lists lists
-    cdef Py_ssize_t n_ranges
-    cdef int32_t* placed
-
-    def __dealloc__(self):
-        cdef int group
-        for group in range(CLASS_GROUPS):
-            free(self.groups[group].columns)
-            free(self.groups[group].values)
+    cdef int32_t* placed  # how many of each column's entries were counted, or placed
 
     cdef int sort_rows(self, const int32_t* codes, Py_ssize_t n_classes) except -1:
         """Sort by counting, and cut the classes into groups of about as many rows."""
@@ -68,9 +64,7 @@ cdef class ListSums(Job):
         for row in range(n_rows):
             self.order[self.first_rows[codes[row] + 1]] = row
             self.first_rows[codes[row] + 1] += 1
-        # Each group clears a line, which must not cost more than its rows do.
-        cdef Py_ssize_t most = 2 + 4 * self.rows.n_values // (self.rows.n_columns + 1)
-        most = min(most, <Py_ssize_t>CLASS_GROUPS)
+        cdef Py_ssize_t most = min(self.n_owners, <Py_ssize_t>MOST_SENDERS)
         for code in range(1, n_classes + 1):
             if code == n_classes or (
                 self.n_groups + 1 < most
@@ -81,95 +75,123 @@ cdef class ListSums(Job):
         return 0
 
     cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
-        if self.n_ranges:
-            self.place_range(task)
-            return 0
-        cdef Py_ssize_t code, n_bytes = self.rows.n_columns * sizeof(double)
-        cdef Gathered own = self.groups[task]  # a copy: neighbours share cache lines
-        cdef int problems = 0
-        memset(scratch, 0, n_bytes)
-        for code in range(self.first_classes[task], self.first_classes[task + 1]):
-            problems = self.sum_class(code, &own, <double*>scratch, scratch + n_bytes)
-            self.ends[code] = own.size
-            if problems:
-                break
-        self.groups[task] = own
-        return problems
+        cdef Py_ssize_t code
+        cdef int problems
+        if self.stage == COUNTING:
+            self.count(self.post.collect(task))
+        elif self.stage == PLACING:
+            self.place(self.post.collect(task))
+        else:
+            for code in range(self.first_classes[task], self.first_classes[task + 1]):
+                problems = self.sum_class(code, task, scratch)
+                if problems:
+                    return problems
+        return 0
+
+    cdef double* new_line(self) noexcept nogil:
+        cdef size_t size = (self.rows.n_columns + 1) * sizeof(double)
+        # With few values, most pages of a long line are never touched.
+        if size < 4 * SLICE_BYTES or self.rows.n_values < self.rows.n_columns // 16:
+            return <double*>calloc(size, 1)
+        cdef void* line = calloc(max(size, <size_t>FRESH_BYTES), 1)
+        if line:  # only fresh memory can have huge pages, which spare the TLB
+            prefer_huge_pages(line, size)
+        return <double*>line
 
     cdef int sum_class(
-        self, Py_ssize_t code, Gathered* own, double* line, char* scratch
+        self, Py_ssize_t code, Py_ssize_t group, char* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t at, i, row, size = own.size, stop = self.first_rows[code + 1]
+        cdef Py_ssize_t at, i, row, size = 0, stop = self.first_rows[code + 1]
+        cdef Line* own = self.lines + thread_number()
         cdef double weight, before, total = 0
         cdef int32_t column
-        cdef int32_t* touched
+        cdef int32_t* touched = NULL
         cdef Span span
         cdef int problems
+        if not own.sums:
+            own.sums = self.new_line()
+            if not own.sums:
+                return NO_MEMORY
+        cdef double* line = own.sums
         for at in range(self.first_rows[code], stop):
-            if at + 4 < self.rows.n_rows:
-                self.rows.prefetch_row(self.order[at + 4])
+            if at + ROWS_AHEAD < self.rows.n_rows:
+                self.rows.prefetch_row(self.order[at + ROWS_AHEAD])
             row = self.order[at]
             weight = self.weights[row] if self.weights else 1
             problems = self.rows.read_span(row, row + 1, &self.how, &span, scratch)
             problems = problems or make_room(own, size + span.entries.count)
             if problems:
                 return problems
-            total, touched = total + weight, own.columns
+            total, touched = total + weight, own.touched
+            for i in range(span.entries.count):
+                prefetch(line + span.entries.columns[i])
             for i in range(span.entries.count if weight > 0 else 0):
                 column = span.entries.columns[i]
                 before, touched[size] = line[column], column
                 line[column] = before + weight * span.entries.values[i]
                 size += before == 0
         self.class_count[code] = total
-        for i in range(own.size, size):  # a column that is listed twice is 0 by then
-            column = own.columns[i]
-            own.columns[own.size], own.values[own.size] = column, line[column]
-            own.size += line[column] != 0
+        for i in range(size):
+            prefetch(line + touched[min(i + ENTRIES_AHEAD, size - 1)])
+            column = touched[i]  # one that is listed twice is 0 the second time
+            if line[column] != 0 and not self.post.send(
+                group, column // OWNED_COLUMNS, Letter(code, column, line[column])
+            ):
+                return NO_MEMORY
             line[column] = 0
         return 0
 
-    cdef void place_range(self, Py_ssize_t task) noexcept nogil:
-        """Write the lists of one range of columns."""
-        cdef Py_ssize_t low = task * self.rows.n_columns // self.n_ranges
-        cdef size_t width = (task + 1) * self.rows.n_columns // self.n_ranges - low
-        cdef Py_ssize_t chosen[PLACED_AT_ONCE]
-        cdef Column targets[PLACED_AT_ONCE]
-        cdef Layout layout = self.lists.layout
-        cdef Py_ssize_t group, code, at, i, count, column
-        cdef Gathered own
-        for group in range(self.n_groups):
-            own, at = self.groups[group], 0
-            for code in range(self.first_classes[group], self.first_classes[group + 1]):
-                while at < self.ends[code]:
-                    count = 0
-                    while at < self.ends[code] and count < PLACED_AT_ONCE:
-                        chosen[count] = at  # with no branch to mispredict
-                        count += <size_t>(own.columns[at] - low) < width
-                        at += 1
-                    for i in range(count):  # the cache misses of many entries overlap
-                        column = own.columns[chosen[i]]
-                        targets[i] = column_of(&layout, layout.spans[column])
-                        prefetch(targets[i].values + self.placed[column])
-                        if targets[i].classes:
-                            prefetch(targets[i].classes + self.placed[column])
-                    for i in range(count):
-                        column = own.columns[chosen[i]]
-                        put_entry(
-                            targets[i], self.placed[column], code, own.values[chosen[i]]
-                        )
-                        self.placed[column] += 1
+    cdef void count(self, const Bundle* bundle) noexcept nogil:
+        cdef const Bundle* later
+        cdef Py_ssize_t i
+        while bundle:
+            later = fetch_next(bundle)
+            for i in range(bundle.count):
+                self.placed[bundle.letters[i].column] += 1
+            bundle = later
 
-    cdef int transpose(self, n_threads) except -1:
+    cdef void place(self, Bundle* bundle) noexcept nogil:
+        cdef Column targets[BUNDLE_LETTERS]
+        cdef int32_t places[BUNDLE_LETTERS]
+        cdef Layout layout = self.lists.layout
+        cdef Bundle* later
+        cdef Letter* letters
+        cdef Py_ssize_t i, column
+        while bundle:
+            letters, later = bundle.letters, fetch_next(bundle)
+            for i in range(bundle.count):  # the cache misses of many entries overlap
+                column = letters[i].column
+                targets[i] = column_of(&layout, layout.spans[column])
+                places[i] = self.placed[column]
+                self.placed[column] += 1
+                prefetch(targets[i].values + places[i])
+                prefetch(targets[i].classes + places[i] if targets[i].classes else NULL)
+            for i in range(bundle.count):
+                put_entry(targets[i], places[i], letters[i].line, letters[i].value)
+            bundle = later
+
+    cdef int sum_classes(self, n_threads) except -1:
+        cdef double nanoseconds = 5.0 * self.rows.n_values + 30.0 * self.rows.n_rows
+        cdef int thread
+        self.post = Post(self.rows.n_values, self.n_groups, self.n_owners)
+        try:
+            return self.run(
+                self.n_groups, nanoseconds, self.rows.scratch_for(&self.how), n_threads
+            )
+        finally:
+            for thread in range(MOST_THREADS):
+                free(self.lines[thread].sums)
+                free(self.lines[thread].touched)
+
+    cdef int make_lists(self, n_threads) except -1:
         cdef cnp.ndarray lengths = np.zeros(self.rows.n_columns, np.int32)
-        cdef Py_ssize_t group, at
-        self.placed = <int32_t*>cnp.PyArray_DATA(lengths)
-        for group in range(self.n_groups):
-            for at in range(self.groups[group].size):
-                self.placed[self.groups[group].columns[at]] += 1
+        cdef double n_letters = self.post.n_bundles * BUNDLE_LETTERS
+        self.placed, self.stage = <int32_t*>cnp.PyArray_DATA(lengths), COUNTING
+        self.run(self.n_owners, n_letters, 0, n_threads)
         self.lists.lay_out(self.placed)
         lengths.fill(0)
-        self.n_ranges = count_threads(n_threads)  # each scans all the entries
-        return self.run(self.n_ranges, 8.0 * self.lists.n_entries, 0, n_threads)
+        self.stage = PLACING
+        return self.run(self.n_owners, 4 * n_letters, 0, n_threads)
 
 
 def sum_lists(
@@ -191,20 +213,17 @@ def sum_lists(
     if weights is not None:
         weights = checked_vector(weights, cnp.NPY_FLOAT64, rows.n_rows)
     cdef cnp.ndarray own = checked_vector(codes, cnp.NPY_INT32, rows.n_rows).copy()
-    cdef cnp.ndarray room = np.zeros(rows.n_rows + 2 * n_classes + 2, np.int64)
+    cdef cnp.ndarray room = np.zeros(rows.n_rows + n_classes + 2, np.int64)
     class_count = np.zeros(n_classes)
     job.weights, job.class_count = doubles(weights), doubles(class_count)
     job.order = <int64_t*>cnp.PyArray_DATA(room)
-    job.ends = job.order + rows.n_rows
-    job.first_rows = job.ends + n_classes
+    job.first_rows = job.order + rows.n_rows
+    job.n_owners = 1
+    while job.n_owners < min(rows.n_values // VALUES_PER_OWNER, MOST_RECEIVERS):
+        job.n_owners *= 2
     job.sort_rows(<int32_t*>cnp.PyArray_DATA(own), n_classes)
-    cdef int problems = job.run(
-        job.n_groups,
-        3.0 * rows.n_values + 0.3 * job.n_groups * rows.n_columns,
-        rows.n_columns * sizeof(double) + job.rows.scratch_for(&job.how),
-        n_threads,
-    )
+    cdef int problems = job.sum_classes(n_threads)
     if problems:
         report(problems)
-    job.transpose(n_threads)
+    job.make_lists(n_threads)
     return class_count, job.lists

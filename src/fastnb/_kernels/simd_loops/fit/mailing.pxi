@@ -1,46 +1,25 @@
 # Splits sparse rows by column, for when there are far more threads than classes.
 #
-# It is a radix partition. In each round, senders read a run of rows each, and mail
-# every entry to the receiver that owns its column. Receivers then open their mail in
-# the order of the rows, so each cell gets the additions that one thread would make.
+# In each round, senders read a run of rows each, and mail every entry to the receiver
+# that owns its column. Receivers then open their mail in the order of the rows, so each
+# cell gets the additions that one thread would make.
 
 cdef enum:
-    POST_OFFICES = 64  # senders, and receivers: see receiver_of
+    POST_OFFICES = 64  # senders, and receivers
     ROUND_ENTRIES = 1 << 20
-
-
-cdef struct Letter:
-    int32_t row  # from the round's first
-    int32_t column
-    double value
-
-
-cdef struct Mailbag:
-    Letter* letters
-    Py_ssize_t count
-    Py_ssize_t room
-
-
-cdef inline uint32_t receiver_of(uint32_t column) noexcept nogil:
-    """Share out cache lines by Fibonacci hashing: a stride would crowd the cache."""
-    return <uint32_t>(column // 8 * <uint32_t>2654435769U) >> 26
 
 
 @cython.final
 cdef class Mailing(Job):
     cdef Accumulator owner
-    cdef Mailbag bags[POST_OFFICES * POST_OFFICES]  # by sender, then receiver
+    cdef Post post
     cdef Py_ssize_t start, stop
     cdef Partial partial
     cdef bint receiving
 
     def __cinit__(self, Accumulator owner not None):
         self.owner = owner
-
-    def __dealloc__(self):
-        cdef Py_ssize_t i
-        for i in range(POST_OFFICES * POST_OFFICES):
-            free(self.bags[i].letters)
+        self.post = Post(owner.rows.n_values, POST_OFFICES, POST_OFFICES)
 
     cdef int deliver(self, double nanoseconds, n_threads) except -1:
         """Fill the owner's partials as its own tasks would; return problem bits."""
@@ -57,6 +36,7 @@ cdef class Mailing(Job):
             self.partial = owner.partial(slab % owner.n_partials, 0)
             cost = MAILING_COST * nanoseconds * (self.stop - self.start) / owner.n_rows
             self.receiving = False
+            self.post.clear()
             problems = self.run(POST_OFFICES, cost, scratch, n_threads)
             self.receiving = True
             problems = problems or self.run(POST_OFFICES + 1, cost, 0, n_threads)
@@ -76,8 +56,6 @@ cdef class Mailing(Job):
         cdef Py_ssize_t i, j, n_rows = self.stop - self.start
         cdef Py_ssize_t row = self.start + sender * n_rows // POST_OFFICES
         cdef Py_ssize_t stop = self.start + (sender + 1) * n_rows // POST_OFFICES
-        cdef Mailbag* bags = self.bags + sender * POST_OFFICES
-        cdef Mailbag* bag
         cdef Entries entries
         cdef Span span
         cdef int problems
@@ -94,44 +72,34 @@ cdef class Mailing(Job):
             for i in range(span.n_rows):
                 entries = row_of(&span, i)
                 for j in range(entries.count if self.owner.weight_of(row) > 0 else 0):
-                    bag = bags + receiver_of(entries.columns[j])
-                    if bag.count == bag.room and not enlarge_bag(bag):
+                    if not self.post.send(
+                        sender,
+                        entries.columns[j] // MOST_LANES,  # a cache line of cells
+                        Letter(row - self.start, entries.columns[j], entries.values[j]),
+                    ):
                         return NO_MEMORY
-                    bag.letters[bag.count] = Letter(
-                        row - self.start, entries.columns[j], entries.values[j]
-                    )
-                    bag.count += 1
-                    prefetch(bag.letters + bag.count + 8)
                 row += 1
         return 0
 
     cdef int receive(self, Py_ssize_t receiver) noexcept nogil:
-        cdef Py_ssize_t sender, i, row
-        cdef Mailbag* bag
+        cdef Py_ssize_t i, row
+        cdef Bundle* bundle = self.post.collect(receiver)
         cdef Letter* letter
         cdef Entries entry = Entries(NULL, NULL, 1)
         cdef int problems = 0
-        for sender in range(POST_OFFICES):
-            bag = self.bags + sender * POST_OFFICES + receiver
-            for i in range(bag.count):
-                letter = bag.letters + min(i + ENTRIES_AHEAD, bag.count - 1)
-                row = self.start + letter.row
+        while bundle:
+            for i in range(bundle.count):
+                letter = bundle.letters + i
+                row = self.start + letter.line
                 prefetch(self.owner.cells_of(self.partial, row) + letter.column)
-                letter = bag.letters + i
-                row = self.start + letter.row
+            for i in range(bundle.count):
+                letter = bundle.letters + i
+                row = self.start + letter.line
                 entry.columns, entry.values = &letter.column, &letter.value
                 problems |= self.owner.add_entries(
                     &entry,
                     self.owner.weight_of(row),
                     self.owner.cells_of(self.partial, row),
                 )
-            bag.count = 0
+            bundle = fetch_next(bundle)
         return self.owner.fatal(problems)
-
-
-cdef bint enlarge_bag(Mailbag* bag) noexcept nogil:
-    cdef Py_ssize_t room = bag.room + bag.room // 2 + 64
-    cdef void* letters = realloc(bag.letters, room * sizeof(Letter))
-    if letters:
-        bag.letters, bag.room = <Letter*>letters, room
-    return letters != NULL

@@ -3,6 +3,8 @@
 
 @cython.final
 cdef class SumAccumulator(Accumulator):
+    cdef Sparse plain  # the rows, if ``add_lone_row`` can read them in place
+
     cdef int add_window(
         self, Window window, Ahead ahead, Partial partial, char* scratch
     ) noexcept nogil:
@@ -65,6 +67,42 @@ cdef class SumAccumulator(Accumulator):
             start = end
         return 0
 
+    cdef int add_lone_row(
+        self, Py_ssize_t row, Py_ssize_t later, Partial partial, char* scratch
+    ) noexcept nogil:
+        """Check, add and prefetch in one loop, so that all the cache misses overlap."""
+        if self.plain is None:
+            return Accumulator.add_lone_row(self, row, later, partial, scratch)
+        cdef Entries entries
+        if not self.plain.unchecked_row(row, &entries, <double*>scratch):
+            return MALFORMED
+        cdef Py_ssize_t first = index_at(self.plain.starts, later)
+        cdef Py_ssize_t n_later = index_at(self.plain.starts, later + 1) - first
+        cdef Py_ssize_t i, at = 0, stride = self.plain.values.stride
+        cdef const int32_t* columns = <const int32_t*>self.plain.columns.data + first
+        cdef const char* values = self.plain.values.data + first * stride
+        cdef double* cells = self.cells_of(partial, row)
+        cdef double weight = self.weight_of(row)
+        cdef uint32_t n_columns = self.rows.n_columns
+        cdef uint64_t signs = 0
+        while at + 8 <= entries.count:
+            prefetch(columns + at)
+            prefetch(values + at * stride)
+            for i in range(8):
+                if not add_checked(entries, at + i, weight, cells, n_columns, &signs):
+                    return MALFORMED
+            at += 8
+        n_later = min(n_later, at + 256) - at + 8
+        prefetch_range(columns + at, (n_later + 8) * 4)
+        prefetch_range(values + at * stride, n_later * self.plain.values.itemsize)
+        for i in range(at, entries.count):
+            if not add_checked(entries, i, weight, cells, n_columns, &signs):
+                return MALFORMED
+        partial.totals[self.class_of(row)] += weight
+        if signs >> 63:
+            return inspect(entries.values, entries.count, self.how.checks)
+        return 0
+
     cdef int add_entries(
         self, const Entries* entries, double weight, double* cells
     ) noexcept nogil:
@@ -74,6 +112,25 @@ cdef class SumAccumulator(Accumulator):
         for i in range(entries.count):
             cells[columns[i]] += weight * values[i]
         return 0
+
+
+cdef inline bint add_checked(
+    Entries entries,
+    Py_ssize_t i,
+    double weight,
+    double* cells,
+    uint32_t n_columns,
+    uint64_t* signs,
+) noexcept nogil:
+    """Add an entry if its column is in range. A doubtful value sets a sign bit."""
+    cdef uint32_t column = entries.columns[i]
+    cdef uint64_t bits
+    if unlikely(column >= n_columns):
+        return False
+    memcpy(&bits, entries.values + i, 8)
+    signs[0] |= bits | (bits + (<uint64_t>1 << 52))  # NaN and infinity carry into it
+    cells[column] += weight * entries.values[i]
+    return True
 
 
 def sum_columns(
@@ -96,5 +153,7 @@ def sum_columns(
         if result is not None:
             return result
     job.prepare(rows, codes, n_classes, weights)
+    if type(job.rows) is Sparse and isnan(threshold):
+        job.plain = None if (<Sparse>job.rows).columns.wide else job.rows
     totals, sums = job.accumulate(rows.n_columns, 1 if rows.sparse else 0.2, n_threads)
     return totals, sums[:, :rows.n_columns]

@@ -173,6 +173,28 @@ cdef class Sparse(Rows):
             entries.values = values
         return problems
 
+    cdef inline bint unchecked_row(
+        self, Py_ssize_t row, Entries* entries, double* values
+    ) noexcept nogil:
+        """Get a row whose 32-bit columns the caller checks; say if it is in range."""
+        cdef Py_ssize_t start = index_at(self.starts, row)
+        cdef int64_t count = <uint64_t>index_at(self.starts, row + 1) - <uint64_t>start
+        if not (0 <= count <= self.room and 0 <= start <= self.n_values - count):
+            return False
+        entries.columns = <const int32_t*>self.columns.data + start
+        entries.values, entries.count = self.get_values(start, count, values), count
+        return True
+
+    cdef inline const double* get_values(
+        self, Py_ssize_t start, Py_ssize_t count, double* spare
+    ) noexcept nogil:
+        cdef Run run = self.values
+        run.data += start * run.stride
+        if is_plain(run):
+            return <const double*>run.data
+        convert(run, count, spare)
+        return spare
+
     cdef inline bint get_entries(
         self,
         Py_ssize_t start,
@@ -182,13 +204,7 @@ cdef class Sparse(Rows):
         double* values,
     ) noexcept nogil:
         """Get entries, their values in place if possible; say if they are in range."""
-        cdef Run run = self.values
-        run.data += start * run.stride
-        entries[0] = Entries(columns, values, count)
-        if is_plain(run):
-            entries.values = <const double*>run.data
-        else:
-            convert(run, count, values)
+        entries[0] = Entries(columns, self.get_values(start, count, values), count)
         if self.columns.wide:
             return copy_below[int64_t](
                 <const int64_t*>self.columns.data + start,

@@ -175,6 +175,19 @@ def best_time(call, budget=BUDGET):
     return best
 
 
+def alternating_times(calls, budget=BUDGET, rounds=3):
+    """Return each call's best seconds. They take turns, and so share a busy spell.
+
+    A call that has used ten times the ``budget`` sits out the later rounds.
+    """
+    times = [[] for _ in calls]
+    for _ in range(rounds):
+        for call, own in zip(calls, times, strict=True):
+            if sum(own) < 10 * budget:
+                own.append(best_time(call, budget / rounds))
+    return list(map(min, times))
+
+
 def peak_megabytes(call):
     """Return the most that Python and NumPy hold during a call, result included."""
     tracemalloc.start()

@@ -1,6 +1,6 @@
 """Random jobs for every model: each method, size, dtype, layout and label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,18 +8,25 @@ import polars as pl
 from scipy import sparse
 
 MODELS = ["Gaussian", "Multinomial", "Complement", "Bernoulli", "Categorical"]
-MODELS += ["NaiveBayes", "Text"]
+VECTORIZERS = ["CountVectorizer", "TfidfVectorizer"]
+MODELS += ["NaiveBayes", "Text", *VECTORIZERS]
 METHODS = [
     *("fit", "fit", "partial_fit", "fit+predict", "predict", "predict_proba"),
     *("predict_log_proba", "predict_joint_log_proba", "score", "predict_one"),
+    *("predict_top", "predict_proba_one"),
 ]
+VECTORIZER_METHODS = ["fit", "fit_transform", "transform"]
 DTYPES = ["float64", "float64", "float32", "int64", "uint8", "bool"]
 DENSE = ["C", "C", "F", "strided", "pandas", "polars"]
 SPARSE = ["csr", "csr", "csc", "coo"]
 DOCUMENTS = ["list", "pandas", "polars"]
 LABELS = ["int", "int", "str", "object"]
 BALANCES = ["balanced", "skewed", "sorted"]
-MOST_SECONDS = 0.6  # roughly, for scikit-learn to fit and predict
+# Roughly, in seconds for scikit-learn to fit and predict: what its rows may take, or
+# else it gets a share of them; and what the smallest batch of a large model may take.
+PEER_SECONDS, MODEL_SECONDS = 0.3, 1.5
+# Limits on a whole job: values read or written, words, and values times classes.
+MOST_VALUES, MOST_WORDS, MOST_PRODUCTS = 2e7, 1e6, 4e9
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class Case:
 
     @classmethod
     def draw(cls, rng):
-        """Draw sizes evenly on a log scale, until scikit-learn can do the job soon."""
+        """Draw sizes evenly on a log scale, until the job is within the limits."""
 
         def pick(options):
             return options[rng.integers(len(options))]
@@ -48,12 +55,14 @@ class Case:
         def size(least, most):
             return round(np.exp(rng.uniform(np.log(least), np.log(most))))
 
-        model, method = pick(MODELS), pick(METHODS)
+        model = pick(MODELS)
+        method = pick(VECTORIZER_METHODS if model in VECTORIZERS else METHODS)
+        is_text = model in ("Text", *VECTORIZERS)
         dense_only = model in ("Gaussian", "Categorical", "NaiveBayes")
         layout = pick(DENSE if dense_only else DENSE + SPARSE)
-        if model == "Text":
+        if is_text:
             layout = pick(DOCUMENTS)
-        elif method == "predict_one":
+        elif method.endswith("_one"):
             layout = "C"
         while True:
             n_features = size(1, 100_000)
@@ -62,29 +71,59 @@ class Case:
                 method,
                 size(1, 10_000_000),
                 n_features,
-                size(2, pick([20, 5000])),
-                "words" if model == "Text" else pick(DTYPES),
+                2 if model in VECTORIZERS else size(2, pick([20, 5000])),
+                "words" if is_text else pick(DTYPES),
                 layout,
                 pick(LABELS),
                 pick(BALANCES),
-                method in ("fit", "partial_fit", "score") and rng.random() < 0.3,
+                method in ("fit", "partial_fit", "score")
+                and model not in VECTORIZERS
+                and rng.random() < 0.3,
                 pick([1, None]),
                 size(1, min(max(n_features // 4, 1), 300)),
                 rng.integers(2**32),
             )
-            if case.rough_seconds() < MOST_SECONDS:
-                return case
+            if case.is_within_limits():
+                return replace(case, n_rows=1) if method.endswith("_one") else case
+
+    @property
+    def is_text(self):
+        return self.dtype == "words"
 
     @property
     def is_sparse(self):
-        return self.layout in SPARSE or self.model == "Text"
+        return self.layout in SPARSE or self.is_text
 
-    def rough_seconds(self):
-        n_rows = max(self.n_rows, 2 * self.n_classes)
-        width = self.row_entries if self.is_sparse else self.n_features
-        cells, table = n_rows * width, self.n_features * self.n_classes
+    @property
+    def width(self):
+        return self.row_entries if self.is_sparse else self.n_features
+
+    @property
+    def fewest_rows(self):
+        """Enough to train on, with two rows of each class."""
+        return 2 * self.n_classes
+
+    def is_within_limits(self):
+        n_rows = max(self.n_rows, self.fewest_rows)
+        n_written = n_rows * (self.n_classes if "proba" in self.method else 4)
+        return (
+            n_rows * self.width < (MOST_WORDS if self.is_text else MOST_VALUES)
+            and n_written < MOST_VALUES
+            and n_rows * (self.width + 10) * self.n_classes < MOST_PRODUCTS
+            and self.rough_seconds(self.fewest_rows) < MODEL_SECONDS
+        )
+
+    def peer_rows(self):
+        """Return how many of the rows scikit-learn is timed on."""
+        fixed = self.rough_seconds(0)
+        each = self.rough_seconds(1) - fixed
+        enough = max(int(max(PEER_SECONDS, fixed) / each), 2 * self.fewest_rows)
+        return self.n_rows if self.n_rows < 2 * enough else enough
+
+    def rough_seconds(self, n_rows):
+        cells, table = n_rows * self.width, self.n_features * self.n_classes
         slow = self.model in ("Gaussian", "Categorical", "NaiveBayes")
-        per_cell = (1000 if self.model == "Text" else 8) + self.n_classes * (
+        per_cell = (1000 if self.is_text else 8) + self.n_classes * (
             2 if slow else 0.05
         )
         nanoseconds = (
@@ -125,7 +164,7 @@ class Case:
         )
 
     def matrix(self, rng, n_rows):
-        if self.model == "Text":
+        if self.is_text:
             return self.documents(rng, n_rows)
         if self.layout in SPARSE:
             shape, span = (

@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := -m pip install --quiet
 SOURCES := $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 # Dependency groups of benchmark peers that have no wheel on some platforms.
-OPTIONAL_PEERS := dask-ml mlpack onedal
+OPTIONAL_PEERS := dask-ml fasttext lightgbm mlpack onedal
 OTHER_LEVELS := from fastnb._kernels import LEVEL, LEVELS; print(*set(LEVELS) - {LEVEL})
 
 .PHONY: demo test sanitize test-oldest test-platforms wheel lint bench clean

@@ -19,10 +19,10 @@ import numpy as np
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 
-from benchmarks import quality_text_auto
+from benchmarks import quality_large, quality_text_auto
 from benchmarks.bench_text import read_corpus
 from benchmarks.harness import OURS, best_time
-from benchmarks.quality_data import HALVES, TABLES, tables_of
+from benchmarks.quality_data import HALVES, TABLES, as_categories, tables_of
 from benchmarks.quality_peers import CONTENDERS
 from fastnb import NaiveBayes, TextNB, evaluate
 
@@ -99,10 +99,7 @@ def text(row, corpus, options):
 
 def contest(row, X, y):
     """Return each contender's accuracy, log-loss and seconds to fit and predict."""
-    texts = X.select_dtypes(exclude=["number", "bool"])
-    X = X.astype(dict.fromkeys(texts, "category"))
-    X = X.set_axis([f"c{j}" for j in range(X.shape[1])], axis=1)
-    y = np.unique(y, return_inverse=True)[1]
+    X, y = as_categories(X, y)
     splits = list(StratifiedKFold(3, shuffle=True, random_state=0).split(X, y))
     found = {name: [] for name in CONTENDERS}
     for train, test in splits[: 1 if len(y) > 1500 else 3]:
@@ -115,6 +112,8 @@ def contest(row, X, y):
             found[name].append((right, log_loss(y[test], shares), seconds))
     means = {name: np.mean(own, axis=0) for name, own in found.items()}
     row.figures |= {name: shown(*own[:2]) for name, own in means.items()}
+    if "LightGBM" in means:
+        row.seconds |= {OURS: means["auto"][2], "LightGBM": means["LightGBM"][2]}
     excess = means["auto"][1] - means["bins, weights"][1]
     row.at_most("log-loss above bins and weights", excess, 0.03)
     return means
@@ -134,6 +133,9 @@ def summarise(row, contests):
 
 
 def run(report):
+    for fit in CONTENDERS.values():  # so that no table's time includes imports
+        X, y = as_categories(*TABLES["Iris"]())
+        fit(X, y)(X)
     for half in HALVES:
         contests = [
             contest(report.add(f"auto: {name}"), *read())
@@ -148,6 +150,7 @@ def run(report):
     for name, case in TEXTS.items():
         if report.wants(name):
             text(report.add(name), *case)
+    quality_large.run(report)
     quality_text_auto.run(report)
     report.notes.append(
         "Accuracy in percent / log-loss, over five stratified folds. Times are for "

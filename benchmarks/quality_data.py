@@ -90,6 +90,14 @@ if FOLDER.is_dir():
     } | TABLES
 
 
+def as_categories(X, y):
+    """Return a table as LightGBM needs it: category dtypes, plain names and codes."""
+    texts = X.select_dtypes(exclude=["number", "bool"])
+    X = X.astype(dict.fromkeys(texts, "category"))
+    X = X.set_axis([f"c{j}" for j in range(X.shape[1])], axis=1)
+    return X, np.unique(y, return_inverse=True)[1]
+
+
 def for_accuracy(name):
     def read():
         X = pd.read_csv(FOLDER / "accuracy" / f"{name}.csv.gz")

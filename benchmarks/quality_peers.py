@@ -3,8 +3,6 @@
 Each takes training rows and labels, and returns a function from rows to probabilities.
 """
 
-from importlib.util import find_spec
-
 import numpy as np
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -12,7 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from benchmarks.harness import optional
 from fastnb import NaiveBayes
+
+LIGHTGBM = optional("lightgbm")
 
 
 def auto(X, y):
@@ -38,23 +39,19 @@ def logistic(X, y):
 
 
 def lightgbm(X, y):
-    from lightgbm import LGBMClassifier
-
-    return LGBMClassifier(n_jobs=1, verbose=-1).fit(X, y).predict_proba
+    return LIGHTGBM.LGBMClassifier(n_jobs=1, verbose=-1).fit(X, y).predict_proba
 
 
 def lightgbm_stopped(X, y):
     """Stop early, by every fifth row of each class."""
-    from lightgbm import LGBMClassifier, early_stopping
-
     held = np.zeros(len(y), bool)
     held[np.argsort(y, kind="stable")[2::5]] = True
-    model = LGBMClassifier(n_estimators=1000, n_jobs=1, verbose=-1)
-    stop = [early_stopping(20, verbose=False)]
+    model = LIGHTGBM.LGBMClassifier(n_estimators=1000, n_jobs=1, verbose=-1)
+    stop = [LIGHTGBM.early_stopping(20, verbose=False)]
     model.fit(X[~held], y[~held], eval_set=[(X[held], y[held])], callbacks=stop)
     return model.predict_proba
 
 
 CONTENDERS = {"auto": auto, "bins, weights": bins_and_weights, "logistic": logistic}
-if find_spec("lightgbm"):
+if LIGHTGBM:
     CONTENDERS |= {"LightGBM": lightgbm, "LightGBM, stopped": lightgbm_stopped}

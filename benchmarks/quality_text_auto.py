@@ -25,6 +25,10 @@ def corpus(row, X, y, splits):
         accuracies[name] = 100 * np.concatenate(right).mean()
         row.figures[f"{name}, %"] = f"{accuracies[name]:.1f}"
         row.seconds[name] = min(seconds for seconds, _ in runs)
+        if len(splits) == 1 and name != "fastText":  # as many tries as folds give
+            ((a, b),) = splits
+            again = (timed(lambda: classify(X[a], y[a], X[b]))[0] for _ in range(2))  # noqa: B023
+            row.seconds[name] = min(row.seconds[name], *again)
     truth = np.concatenate([y[b] for _, b in splits])
     for name, model in ("TextNB()", TextNB()), ("auto()", TextNB.auto()):
         found = np.vstack(

@@ -155,6 +155,39 @@ def test_reads_ids_sentences_and_codes_without_being_told(rng):
     assert not model.feature_importances_[:2].any()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n", [600, 3000])
+def test_an_id_counts_only_by_being_missing(n, rng, tmp_path):
+    y = rng.random(n) < 0.3
+    has_gap = y ^ (rng.random(n) < 0.1)
+    ids = pd.Series([f"u-{i:x}k" for i in range(n)]).mask(has_gap)
+    model = NaiveBayes.auto().fit({"id": ids}, y)
+    model.save(tmp_path / "model.fnb")
+    new = {"id": [None, ids.dropna().iloc[0], "new"]}
+    found = fastnb.load(tmp_path / "model.fnb").predict_proba(new)[:, 1]
+    assert found[:2] == pytest.approx([y[has_gap].mean(), y[~has_gap].mean()], abs=0.02)
+    assert found[1] == found[2]
+    assert model.weights_ == {"id": 0}
+    np.testing.assert_allclose(
+        model.explain(new).probability, np.maximum(found, 1 - found)
+    )
+    assert "(present)" in str(model.tables())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sharp_edges_in_few_rows_lose_nothing_to_bins(seed):
+    X = np.random.default_rng(seed).normal(size=(2200, 4))
+    y = np.sin(4 * X[:, 0]) > 0
+    refined, binned = (
+        log_loss(y[200:], model.fit(X[:200], y[:200]).predict_proba(X[200:]))
+        for model in (
+            NaiveBayes.auto(),
+            NaiveBayes(numeric="binned", learn_weights=True),
+        )
+    )
+    assert refined < binned + 0.03
+
+
 def test_dates_as_text_still_warn(rng):
     days = pd.date_range("2020-01-01", periods=100).astype(str).tolist()
     with pytest.warns(UserWarning, match="almost never repeat"):

@@ -129,6 +129,8 @@ class GridEvidence(Evidence):
         for level, name in zip(axis.levels.tolist(), named, strict=False):
             labels[level] = name if labels[level] is None else "(others)"
         labels[axis.levels[MISSING]], labels[axis.levels[UNSEEN]] = "(missing)", None
+        if axis.levels[UNSEEN] < axis.levels[MISSING]:  # ids, which are all alike
+            labels[0] = "(present)"
         return labels
 
     def _cell_labels(self, feature: int) -> list[Any]:

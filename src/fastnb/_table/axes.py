@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastnb._distributions.binned import Bins
+from fastnb._inputs.categories import UNSEEN
 from fastnb._kernels.axes import (
     Labels,
     Numbers,
@@ -28,8 +29,9 @@ _FEWEST_IDS = 50
 _BINARY_LEVELS = np.array([-1, 0, -1, 1, -1], np.int32)
 # How many standard errors show that whole numbers are codes.
 _SURE = 5
-# The nats that each supervised cut must gain to be used.
-_SURE_GAIN = 60
+# The nats that each supervised cut must gain to be used; and those that are enough if
+# the cuts explain this share of the classes' entropy.
+_SURE_GAIN, _DECISIVE_GAIN, _DECISIVE_SHARE = 60, 5, 0.3
 
 
 class Ruler(NamedTuple):
@@ -72,6 +74,13 @@ class Divider:
         count = min(count, _MOST_PAIRED_CATEGORIES)
         coarse = self._ruler(column, None, places, levels, count)
         return Rulers(fine or [coarse], fine, coarse)
+
+    def ids(self, column: int, codes: Array, n_codes: int) -> Rulers:
+        """Tell a gap from an id. One that is new is like any other."""
+        places = Places(codes, n_codes)
+        ruler = self._ruler(column, None, places, np.zeros(n_codes, np.int32), 1)
+        ruler.axis.levels[UNSEEN] = 0
+        return Rulers([ruler])
 
     def binary(self, column: int, values: Array) -> Rulers:
         places = Numbers(values).places(BINARY_CUTS)
@@ -152,4 +161,15 @@ def _are_sure(bins: Bins) -> bool:
     """
     if not 0 < len(bins.cuts) < _MOST_LEVELS:
         return False
-    return information_gain(bins.table.dense()) > _SURE_GAIN * min(len(bins.cuts), 4)
+    counts = bins.table.dense()
+    if (gain := information_gain(counts)) > _SURE_GAIN * min(len(bins.cuts), 4):
+        return True
+    return gain > _DECISIVE_GAIN * (len(bins.cuts) + 2) and (
+        gain > _DECISIVE_SHARE * _entropy(counts.sum(axis=1))
+    )
+
+
+def _entropy(counts: Array) -> float:
+    """Return it in nats, for all the rows together."""
+    counts = counts[counts > 0]
+    return float((counts * np.log(counts.sum() / counts)).sum())

@@ -27,6 +27,7 @@ from fastnb._statistics.categories import CategoryCounts
 from fastnb._statistics.grids import Axis, Grid, united_cuts
 from fastnb._statistics.protocol import Grouping, spread_rows
 from fastnb._table.axes import Divider, Ruler, Rulers
+from fastnb._table.review import holds_ids
 from fastnb._typing import Array
 from fastnb._validation.refining import N_FOLDS, Refined, Refiner, relevance
 from fastnb._validation.splits import Split
@@ -36,6 +37,8 @@ from fastnb._validation.weighing import HeldOut
 _PAIRS_A_COLUMN, _MOST_PAIRS = 3, 80
 # Bounds on time and memory: look-ups in the search for pairs, and cells held at once.
 _MOST_LOOKUPS = 1 << 28
+# Beyond the pairs of the 64 strongest columns, the search gets a quarter of those.
+_LIKELY_PAIRS = 64 * 64 // 2
 _MOST_CELLS = 1 << 21
 _MOST_BLENDED_ROWS, _MOST_BLENDED_CELLS = 1 << 15, 1 << 23
 # In a pair, numbers get bins enough to leave about this many rows a cell and class.
@@ -66,15 +69,16 @@ class GridLearner:
         self.present = np.flatnonzero(np.bincount(codes))
         self.codes = self.present.searchsorted(codes).astype(np.int32)
         self.n_classes, self.n_rows = len(self.present), len(codes)
-        self.weights = (
-            np.ones(len(codes)) if weights is None else weights / weights.mean()
-        )
+        unit = 1 if weights is None else weights.mean()
+        self.weights = np.ones(len(codes)) if weights is None else weights / unit
         self.log_prior = log_shares(np.bincount(self.codes, self.weights))
         self.n_columns = len(statistics.names)
         groups = group(statistics, self.settings)
         own = next((each for each in groups if isinstance(each, Learned)), None)
         self.columns = own.columns.tolist() if own else []
         self.replaced = set(own.replaced if own else ())
+        coded = statistics.categories() if self.settings.refine else ()
+        self.ids = {j for j in coded if holds_ids(statistics, j, unit)}
 
         # Dealt in turn, class by class, so that the folds are stratified.
         order = np.random.default_rng(0).permutation(self.n_rows)
@@ -144,7 +148,9 @@ class GridLearner:
         )
         for j in self.columns:
             values, own = self.values_of(j), statistics.details[j]
-            if isinstance(own, CategoryCounts):
+            if j in self.ids:
+                found[j] = divider.ids(j, values, len(own.dictionary))
+            elif isinstance(own, CategoryCounts):
                 n_codes = len(own.dictionary)
                 found[j] = divider.categories(j, values, n_codes, j in self.replaced)
             elif kinds[j] is Binary:
@@ -160,7 +166,7 @@ class GridLearner:
         requested = self.fit.statistics.requested
         kept = [j for j, own in enumerate(requested) if own != "ignore"]
         shape = len(self.blended), self.n_classes
-        found = {j: np.zeros(shape) for j in kept if j not in self.replaced}
+        found = {j: np.zeros(shape) for j in sorted({*kept} - self.replaced - self.ids)}
         folds = self.folds[self.blended]
         used = np.unique(folds).tolist() if found and self.n_rows > 1 else []
         splits = [
@@ -232,6 +238,7 @@ class GridLearner:
             return [], np.zeros(0)
         cells = len(scores) * max(len(ruler.shapes) for ruler in rulers) ** 2
         room = _MOST_LOOKUPS // (len(scores) * self.n_rows + 10 * cells)
+        room = min(room, max(room // 4, _LIKELY_PAIRS))
         rulers = sorted(
             rulers[: max(int((2 * room) ** 0.5), 2)], key=lambda r: r.axis.column
         )
@@ -288,6 +295,9 @@ class GridLearner:
             axis = Axis(column, np.zeros(0), np.zeros(3, np.int32))
             return Grid([axis], nothing, nothing)
         (fine, scores), others = pieces[0], pieces[1:]
+        if column in self.ids:  # no value has the level that is no evidence
+            grid = self._grid((fine,), scores)
+            return Grid(grid.axes, grid.scores[:2], grid.counts[:2])
         if all(ruler is fine for ruler, _ in others):
             return self._grid((fine,), sum((table for _, table in others), scores))
         cuts, axis = united_cuts(ruler.axis for ruler, _ in pieces), fine.axis

@@ -293,7 +293,8 @@ class NaiveBayes(Model):
 
     def _review(self, fit: Fit, batch: Batch | None) -> None:
         weights = batch.weights if batch else None
-        review(fit.statistics, 1 if weights is None else weights[weights > 0].mean())
+        row_weight = 1 if weights is None else weights[weights > 0].mean()
+        review(fit.statistics, row_weight, fit.settings.refine)
 
     def _typed(self, X: Any, one: bool, fit: Fit, column: int, rows: Array) -> Any:
         reader = _reader(fit)

@@ -15,6 +15,7 @@ from fastnb._kernels.dictionary import Dictionary
 from fastnb._statistics.categories import CategoryCounts
 from fastnb._statistics.protocol import COPYING
 from fastnb._statistics.table import TableStatistics
+from fastnb._table.guessing import are_formatted
 from fastnb._warn import warn
 
 # With fewer categories, nothing is unusual about how they repeat or are spelled.
@@ -29,12 +30,14 @@ _FORMATTED = re.compile(
 )
 
 
-def review(statistics: TableStatistics, row_weight: float) -> None:
+def review(statistics: TableStatistics, row_weight: float, finds_ids: bool) -> None:
     """Look over a new model's categories. ``row_weight`` is the mean of the weights."""
     _refuse_underflow(statistics)
     for j, own in statistics.categories().items():
         name, dictionary = statistics.names[j], own.dictionary
         if statistics.holds[j] not in (STRINGS, MIXED):
+            continue
+        if finds_ids and holds_ids(statistics, j, row_weight):
             continue
         if statistics.requested[j] or not _never_repeats(own, row_weight):
             warn_of_case_twins(name, dictionary)
@@ -45,6 +48,17 @@ def review(statistics: TableStatistics, row_weight: float) -> None:
                 f"seldom match. Pass distributions={{{name!r}: 'text'}} for sentences, "
                 "or 'ignore' for ids; convert it, if it holds numbers or dates."
             )
+
+
+def holds_ids(statistics: TableStatistics, position: int, row_weight: float) -> bool:
+    """Say whether a column of categories is one of ids, kept only for its gaps."""
+    own = statistics.details[position]
+    return (
+        statistics.holds[position] == STRINGS
+        and not statistics.requested[position]
+        and _never_repeats(own, row_weight)
+        and not are_formatted(map(own.dictionary.key, range(_MANY)))
+    )
 
 
 def _refuse_underflow(statistics: TableStatistics) -> None:

@@ -105,7 +105,8 @@ class TableSettings(Settings):
         if not self.refine or table.stacked():
             return named
         pairs = zip(table.names, named, strict=True)
-        return [own or guess_distribution(table, name) for name, own in pairs]
+        gaps = self.missing == "evidence"
+        return [own or guess_distribution(table, name, gaps) for name, own in pairs]
 
     def _named(self, table: Table) -> list[str | None]:
         if not table.names:

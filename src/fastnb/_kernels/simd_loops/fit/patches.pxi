@@ -12,7 +12,7 @@ ctypedef fused Strip:
 
 cdef enum:
     # Tables that share a pass over the rows, so that their sums do not wait in line.
-    TOGETHER = 6
+    TOGETHER = 8
     PATCH_ROWS = 512
 
 

@@ -2,6 +2,8 @@
 
 cdef enum:
     TABLES_AT_ONCE = 32
+    # With two classes, so few tables take a block in turn, and stay in the cache.
+    PAIRED_TABLES = 4
 
 
 @cython.final
@@ -106,8 +108,11 @@ cdef class GridTerm(Term):
                 self.find_levels(axis, positions, stride, found + axis * stride)
                 axis += 1
         memset(found + self.n_axes * stride, 0, stride * sizeof(int32_t))
-        memset(sums, 0, size * sizeof(double))
-        self.add_cells(found, block, positions, sums)
+        if self.n_classes == 2:
+            self.add_pairs(found, block, positions)
+        else:
+            memset(sums, 0, size * sizeof(double))
+            self.add_cells(found, block, positions, sums)
         return problems
 
     cdef Py_ssize_t scratch_for_row(self, Rows rows) noexcept nogil:
@@ -150,10 +155,13 @@ cdef class GridTerm(Term):
         self, Py_ssize_t axis, const int32_t* places, Py_ssize_t count, int32_t* found
     ) noexcept nogil:
         cdef const int32_t* levels = &self.levels[self.axes[axis, 2]]
+        cdef int32_t own[MOST_LANES]
         cdef Py_ssize_t i, k
         for i in range(count // LANES):
-            for k in range(i * LANES, (i + 1) * LANES):
-                found[k] = levels[places[k]]
+            for k in range(LANES):
+                own[k] = levels[places[k]]
+            memcpy(found + i * LANES, own, LANES * sizeof(int32_t))
+            places += LANES
 
     cdef void find_places(
         self, Py_ssize_t axis, const double* values, Py_ssize_t count, int32_t* places
@@ -167,6 +175,16 @@ cdef class GridTerm(Term):
             code = if_greater(limit, code, greater(code, unseen), unseen)
             store_truncated(places + i * LANES, code, 2)
 
+    cdef inline void locate_cells(
+        self, Py_ssize_t table, const int32_t* found, Py_ssize_t stride, int32_t* cells
+    ) noexcept nogil:
+        cdef const int32_t* first = found + self.tables[table, 0] * stride
+        cdef const int32_t* second = found + self.tables[table, 1] * stride
+        cdef int32_t width = self.tables[table, 2], start = self.tables[table, 3]
+        cdef Py_ssize_t i
+        for i in range(stride):
+            cells[i] = start + first[i] * width + second[i]
+
     cdef void add_cells(
         self, const int32_t* found, Block block, int32_t* positions, double* sums
     ) noexcept nogil:
@@ -174,44 +192,58 @@ cdef class GridTerm(Term):
         cdef Py_ssize_t pitch = round_up(self.n_classes, LANES)
         cdef Py_ssize_t line = table_width(self.n_classes)
         cdef Picks picks = Picks(NULL, stride, NULL, 0, NULL, NULL)
-        cdef const int32_t* first
-        cdef const int32_t* second
-        cdef int32_t width, start
         while done < self.n_tables:
             picks.count = min(<Py_ssize_t>TABLES_AT_ONCE, self.n_tables - done)
             for t in range(picks.count):
-                first = found + self.tables[done + t, 0] * stride
-                second = found + self.tables[done + t, 1] * stride
-                width, start = self.tables[done + t, 2], self.tables[done + t, 3]
-                for i in range(stride):
-                    positions[t * stride + i] = start + first[i] * width + second[i]
-            if self.n_classes == 2:
-                add_pairs(self.table, positions, picks.count, block)
-            for i in range(block.n_rows if self.n_classes != 2 else 0):
+                self.locate_cells(done + t, found, stride, positions + t * stride)
+            for i in range(block.n_rows):
                 picks.positions = positions + i
                 gather(False, self.table, line, picks, sums + i % LANES * pitch)
                 if i % LANES == LANES - 1 or i == block.n_rows - 1:
                     flush_sums(sums, self.n_classes, block, i - i % LANES)
             done += picks.count
 
+    cdef void add_pairs(
+        self, const int32_t* found, Block block, int32_t* positions
+    ) noexcept nogil:
+        """As ``add_cells``, with the same sums in the same order, for two classes."""
+        cdef Py_ssize_t t, i, count, done = 0, stride = block.stride
+        cdef double* sums = <double*>(positions + PAIRED_TABLES * stride)
+        cdef double* scores
+        cdef vec low, high
+        while done < self.n_tables:
+            if done % TABLES_AT_ONCE == 0:
+                memset(sums, 0, 2 * stride * sizeof(double))
+            count = PAIRED_TABLES if self.n_tables - done >= PAIRED_TABLES else 1
+            for t in range(count):
+                self.locate_cells(done + t, found, stride, positions + t * stride)
+            if count == PAIRED_TABLES:
+                gather_pairs(PAIRED_TABLES, self.table, positions, stride, sums)
+            else:
+                gather_pairs(1, self.table, positions, stride, sums)
+            done += count
+            if done % TABLES_AT_ONCE and done < self.n_tables:
+                continue
+            for i in range(stride // LANES):
+                scores = block.scores + i * LANES
+                low, high = load(sums + 2 * i * LANES), load(sums + (2 * i + 1) * LANES)
+                store(scores, load(scores) + evens(low, high))
+                store(scores + stride, load(scores + stride) + odds(low, high))
 
-cdef void add_pairs(
-    const double* table, const int32_t* positions, Py_ssize_t count, Block block
+
+cdef inline void gather_pairs(
+    int count,
+    const double* table,
+    const int32_t* positions,
+    Py_ssize_t n_rows,
+    double* sums,
 ) noexcept nogil:
-    """As ``gather``, for two classes: several rows at once, so that no sum waits."""
-    cdef double sums[2 * MOST_LANES]
     cdef const double* line
-    cdef double* scores
-    cdef Py_ssize_t i, t, k
-    for i in range(ceil_divide(block.n_rows, LANES)):
-        for k in range(2 * LANES):
-            sums[k] = 0
+    cdef double first, second
+    cdef Py_ssize_t i, t
+    for i in range(n_rows):
+        first, second = sums[2 * i], sums[2 * i + 1]
         for t in range(count):
-            for k in range(LANES):
-                line = table + 2 * <Py_ssize_t>positions[t * block.stride + k]
-                sums[2 * k] += line[0]
-                sums[2 * k + 1] += line[1]
-        scores, positions = block.scores + i * LANES, positions + LANES
-        store(scores, load(scores) + evens(load(sums), load(sums + LANES)))
-        scores += block.stride
-        store(scores, load(scores) + odds(load(sums), load(sums + LANES)))
+            line = table + 2 * <Py_ssize_t>positions[t * n_rows + i]
+            first, second = first + line[0], second + line[1]
+        sums[2 * i], sums[2 * i + 1] = first, second

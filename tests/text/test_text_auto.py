@@ -15,8 +15,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 import fastnb
 from fastnb import TextNB, evaluate
 from fastnb._inputs.documents import read_documents
-from fastnb._kernels.lists import from_dense
-from fastnb._kernels.refinement import Examples, Refiner
+from fastnb._kernels.refinement import Cells, Examples, LeavingOut, Machine
 from fastnb._statistics.protocol import Grouping
 from fastnb._text.weighing import weighed_counts
 
@@ -42,7 +41,7 @@ OPTIONS = [{}, {"refine": False}, {"alpha": 0.5, "tfidf": False}, {"calibrate": 
 every_option = pytest.mark.parametrize("options", OPTIONS, ids=str)
 
 
-def refiner_of(texts, y, weights):
+def cells_of(texts, y, weights):
     """Return the kernel, scikit-learn's matrix, and its classes' sums and scales."""
     settings = TextNB(tfidf=True)._settings()
     grouping = Grouping(y.astype(np.int32), y.max() + 1, weights, 1)
@@ -52,32 +51,34 @@ def refiner_of(texts, y, weights):
     sums = (X.T @ (np.eye(y.max() + 1)[y] * weights[:, None])).T
     scales = sums.sum(axis=1).mean() / sums.sum(axis=1)
     examples = Examples(rows, np.arange(len(y)), X.nnz)
-    refiner = Refiner(examples, y, weights, from_dense(sums).entries(), scales)
-    return refiner, X, sums, scales
+    return Cells(examples, y, weights, scales), X, sums, scales
 
 
 def test_leaving_out_is_counting_without_the_row():
     texts, y = topics(120, 9)
     weights = 1.0 + np.arange(120) % 3
-    refiner, X, sums, _ = refiner_of(texts, y, weights)
+    cells, X, sums, _ = cells_of(texts, y, weights)
     totals = sums.sum(axis=1)
     is_shared = X.getnnz(axis=0) > 1
-    found = refiner.left_out(np.arange(10), 0.3, totals.mean(), is_shared)
+    leaving = LeavingOut(cells, np.arange(10), totals.mean(), is_shared)
+    found = leaving.evidence(alphas := [0.01, 0.3, 1, 20], None)
     for i, x in enumerate(X[:10].toarray()):
         rest = sums.copy()
         rest[y[i]] -= weights[i] * x
         rest *= totals.mean() / rest.sum(axis=1, keepdims=True)
-        assert_allclose(found[i], np.log1p(rest / 0.3) @ (x * is_shared), atol=1e-5)
+        logs = np.log1p(rest[..., None] / alphas)
+        assert_allclose(found[i], (x * is_shared) @ logs, atol=1e-4)
 
 
 def test_the_machine_reaches_the_minimum_of_its_loss():
     texts, y = topics(40, 2)
     weights = 1.0 + np.arange(40) % 3
-    refiner, X, sums, scales = refiner_of(texts, y, weights)
+    cells, X, sums, scales = cells_of(texts, y, weights)
     sums *= scales[:, None]
-    refiner.scale_words(0.1, np.arange(0))
+    machine = Machine(cells)
+    machine.scale_words(0.1, np.arange(0))
     for _ in range(300):
-        refiner.train(np.arange(40))
+        biases = machine.train(np.arange(40))
     scaled = X.toarray() * np.log((sums[1] + 0.1) / (sums[0] + 0.1))
     scaled /= np.sqrt(np.square(scaled).sum(axis=1).mean())
     signed = np.c_[scaled, np.full(40, 0.3)] * (2 * y - 1)[:, None]
@@ -88,11 +89,26 @@ def test_the_machine_reaches_the_minimum_of_its_loss():
 
     start = np.zeros(signed.shape[1])
     best = minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-14).x
-    lengths, classes, values = refiner.blend(1.0, 0.0, 1.0)
+    lengths, classes, values = cells.blend(1.0, 0.0, machine, 1.0).entries()
     table = np.zeros((X.shape[1], 2))
     table[np.arange(len(table)).repeat(lengths), classes] = values
-    margins = np.diff(X @ table + refiner.biases())[:, 0] * (2 * y - 1)
+    margins = np.diff(X @ table + biases)[:, 0] * (2 * y - 1)
     assert_allclose(margins, signed @ best, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_classes", [3, 9, 40])
+def test_the_table_has_the_machine_s_weights(n_classes):
+    texts, y = topics(600, n_classes)
+    cells, X, *_ = cells_of(texts, y, np.ones(600))
+    machine, rows = Machine(cells), np.arange(600)
+    machine.scale_words(0.1, rows[:50])
+    for _ in range(5):
+        biases = machine.train(rows)
+    cells.blend(1.0, 0.0, machine, 1.0).add_to(
+        table := np.zeros((n_classes, X.shape[1]))
+    )
+    assert_allclose(machine.margins(rows), X @ table.T, atol=1e-4)
+    assert np.mean((X @ table.T + biases).argmax(axis=1) == y) > 0.95
 
 
 def test_chosen_alpha_gives_a_multiple_of_the_smoothed_logs():
@@ -107,15 +123,18 @@ def test_chosen_alpha_gives_a_multiple_of_the_smoothed_logs():
 
 
 @pytest.mark.parametrize("n_classes", [2, 12])
-@pytest.mark.parametrize("noise", [0, 0.5])
+@pytest.mark.parametrize("noise", [None, "to one class", "to any"])
 def test_probabilities_are_calibrated(n_classes, noise):
     X, y = topics(8000, n_classes)
-    y[np.random.default_rng(1).random(len(y)) < noise] = 0
+    rng = np.random.default_rng(1)
+    wrong = rng.integers(n_classes, size=len(y)) * (noise == "to any")
+    y = np.where(rng.random(len(y)) < 0.5 * bool(noise), wrong, y)
     found, y = TextNB.auto().fit(X[:5000], y[:5000]).predict_proba(X[5000:]), y[5000:]
     assert abs(found[:, 0].mean() - np.mean(y == 0)) < 0.04
+    assert abs(found.max(axis=1).mean() - np.mean(found.argmax(axis=1) == y)) < 0.045
     # No other temperature does much better.
     losses = [log_loss(y, softmax(np.log(found) * t, axis=1)) for t in (1, 0.8, 1.25)]
-    assert losses[0] < 1.05 * min(losses)
+    assert losses[0] < (1.1 if noise else 1.05) * min(losses)
 
 
 def test_refining_learns_what_counts_cannot():

@@ -14,7 +14,8 @@ from fastnb._distributions.listed import Weights, corrections
 from fastnb._distributions.listed_divergence import ListedDivergence
 from fastnb._distributions.multinomial import MultinomialEvidence
 from fastnb._kernels import simd
-from fastnb._statistics.counts import Counts, CountTable
+from fastnb._kernels.lists import Lists
+from fastnb._statistics.counts import Counts, CountTable, ListTable, suits_lists
 from fastnb._typing import Array
 
 
@@ -33,6 +34,14 @@ def class_scales(totals: Array) -> tuple[Array, float]:
     """Return what brings each class that has words to their mean total, and that."""
     mean = float(totals[totals > 0].mean()) if totals.any() else 0.0
     return mean / np.maximum(totals, 1e-100 * mean or 1), mean
+
+
+def table_of(weights: Lists) -> CountTable:
+    """Return the storage that suits some weights. An array is scored with no copy."""
+    if suits_lists(weights.n_classes, weights.n_columns, weights.n_entries, 2):
+        return ListTable(weights)
+    weights.add_to(cells := simd.new_table(weights.n_columns, weights.n_classes).T)
+    return CountTable(cells)
 
 
 def _as_they_are(values: Any, classes: Array, columns: Array) -> Array:
@@ -56,7 +65,7 @@ class Refined(BagDistribution):
         self, counts: Counts, n_threads: int | None, assigned: Array | None = None
     ) -> Smoothed:
         if not self._table.is_listed:
-            return Smoothed([simd.LinearTerm(self.weights(counts, n_threads))])
+            return Smoothed([simd.LinearTerm(self._table.dense().T)])
         lists = corrections(self._table, _as_they_are)
         return Smoothed([simd.ListedTerm(lists, np.zeros(lists.n_classes))])
 

@@ -11,8 +11,25 @@ cdef struct Row:
     Py_ssize_t count
 
 
-cdef inline void* data(cnp.ndarray array) noexcept:
+cdef inline void* data(cnp.ndarray array) noexcept nogil:
     return cnp.PyArray_DATA(array)
+
+
+@cython.final
+cdef class Memory:
+    """Keeps arrays alive for as long as there are pointers to them."""
+
+    cdef list arrays
+
+    def __cinit__(self):
+        self.arrays = []
+
+    cdef void* keep(self, cnp.ndarray array) except NULL:
+        self.arrays.append(array)
+        return data(array)
+
+    cdef void* zeros(self, Py_ssize_t n_bytes) except NULL:
+        return self.keep(np.zeros(n_bytes // 8 + 1))
 
 
 @cython.final

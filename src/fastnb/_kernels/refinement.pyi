@@ -1,5 +1,8 @@
+from fastnb._kernels.lists import Lists
 from fastnb._kernels.rows import Rows
 from fastnb._typing import Array
+
+N_ALPHAS: int
 
 class Examples:
     n_rows: int
@@ -8,22 +11,22 @@ class Examples:
     def __init__(self, rows: Rows, chosen: Array, most_values: int) -> None: ...
     def squares(self, rows: Array, is_counted: Array) -> Array: ...
 
-class Refiner:
+class Cells:
     def __init__(
-        self,
-        examples: Examples,
-        codes: Array,
-        weights: Array,
-        entries: tuple[Array, Array, Array],
-        scales: Array,
+        self, examples: Examples, codes: Array, weights: Array, scales: Array
     ) -> None: ...
-    def left_out(
-        self, rows: Array, alpha: float, total: float, is_shared: Array
-    ) -> Array: ...
+    def blend(
+        self, alpha: float, of_counts: float, machine: Machine | None, of_machine: float
+    ) -> Lists: ...
+
+class LeavingOut:
+    def __init__(
+        self, cells: Cells, rows: Array, total: float, is_shared: Array
+    ) -> None: ...
+    def evidence(self, alphas: list[float], n_threads: int | None) -> Array: ...
+
+class Machine:
+    def __init__(self, cells: Cells) -> None: ...
     def scale_words(self, alpha: float, without: Array) -> None: ...
     def margins(self, rows: Array) -> Array: ...
-    def train(self, order: Array) -> None: ...
-    def biases(self) -> Array: ...
-    def blend(
-        self, alpha: float, of_counts: float, of_machine: float
-    ) -> tuple[Array, Array, Array]: ...
+    def train(self, order: Array) -> Array: ...

@@ -30,12 +30,14 @@ class HeldOut:
         self._row_weights = np.zeros(n_blocks * _BLOCK)
         self._truth = np.zeros(n_blocks * _BLOCK, np.int32)
         self._filled = 0
+        # The summed log-loss at the weights that ``best_weights`` last searched for.
+        self.least_loss = 0.0
 
     def add(
         self,
         truth: Array,
         weights: Array | None,
-        bias: Array,
+        bias: Array | None,
         columns: Iterable[tuple[int, Array] | tuple[int, Array, Array]],
     ) -> None:
         """Add a fold: a ``bias`` by class, and (rows, classes) scores by position.
@@ -49,8 +51,9 @@ class HeldOut:
         row_weights[:] = 1 if weights is None else weights
         own = self._truth[first * _BLOCK :][:n_rows]
         own[:] = truth
-        lines = np.zeros(n_rows, np.intp)
-        simd.add_margins(evidence, row_weights, own, 0, bias[None], lines)
+        if bias is not None:
+            lines = np.zeros(n_rows, np.intp)
+            simd.add_margins(evidence, row_weights, own, 0, bias[None], lines)
         for position, *scores in columns:
             simd.add_margins(evidence, row_weights, own, 1 + position, *scores)
 
@@ -79,9 +82,8 @@ class HeldOut:
             self._evidence, row_weights, self._truth if intercepts else None
         )
         stiffness = np.repeat([_STIFFNESS, _INTERCEPT_STIFFNESS], counts)
-        if (
-            near is not None
-        ):  # what it leaves out must earn its place, among however many
+        if near is not None and not centre:
+            # What it leaves out must earn its place, among however many.
             stiffness[: len(near)][near == 0] = max(_NEAR_STIFFNESS, len(near) / 2)
 
         def penalised(point: Array) -> tuple[float, Array]:
@@ -103,4 +105,6 @@ class HeldOut:
             by_class = np.bincount(self._truth, row_weights, n_classes)
             curvature = np.append(curvature, 0.2 * by_class)
         lowest = np.repeat([0, -np.inf], counts)
-        return minimise(penalised, first, curvature + stiffness, tolerance, lowest)
+        best = minimise(penalised, first, curvature + stiffness, tolerance, lowest)
+        self.least_loss = loss.at(best, n_threads)[0]
+        return best

@@ -114,6 +114,7 @@ include "score/scoring.pxi"
 include "score/row_scoring.pxi"
 include "score/frozen.pxi"
 
+include "../float_math.pxi"
 include "fit/softmax.pxi"
 include "fit/patches.pxi"
 include "fit/lattice.pxi"

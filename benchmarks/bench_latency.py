@@ -131,15 +131,18 @@ def message(report, name="SMS of median length: predict_one"):
     texts, y = read_corpus("sms")
     text = sorted(texts, key=len)[len(texts) // 2]
     theirs = make_pipeline(CountVectorizer(), naive_bayes.MultinomialNB()).fit(texts, y)
+    ours = fastnb.TextNB().fit(texts, y)
     calls = {
-        OURS: partial(fastnb.TextNB().fit(texts, y).predict_one, text),
+        OURS: partial(ours.predict_one, text),
         SKLEARN: Call(partial(theirs.predict, [text]), lambda labels: labels[0]),
     }
     if skl2onnx and onnxruntime:
         feed = {"X": np.array([text])}
         session = onnx_session(theirs, feed["X"])
         calls[ONNX] = onnx_call(session, 0, feed, lambda result: result[0][0])
-    report.compare(name, calls, targets={ONNX: 10})
+    row = report.compare(name, calls, targets={ONNX: 10})
+    frozen = partial(ours.predictor().classify, text)
+    row.figures["µs by a predictor"] = 1e6 * best_time(frozen)
 
 
 def compiled(report):

@@ -146,7 +146,7 @@ def test_ordinary_rows_need_no_scratch(call):
         model, predictor, X = case(name)
         sample = Sample(*row_and_texts(model, predictor, X[0]))
         assert call(predictor, *sample.arguments) >= 0
-    assert call(predictor, *Sample((), ["word " * 400]).arguments) >= 0
+    assert call(predictor, *Sample((), ["w1 word " * 500]).arguments) >= 0
     long = Sample((), ["word " * 40_000])
     assert call(predictor, *long.arguments) == STATUS.NEEDS_SCRATCH
 

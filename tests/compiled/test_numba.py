@@ -50,7 +50,8 @@ def test_text_as_str_bytes_or_array():
     for text in *texts, "café W1":
         data = text.encode()
         forms = text, data, np.frombuffer(data, np.uint8)
-        assert {classify(predictor, x) for x in forms} == {model.predict_one(text)}
+        for run in classify, classify.py_func:
+            assert {run(predictor, x) for x in forms} == {model.predict_one(text)}
     assert classify(predictor, b"\xff") == -6
 
 

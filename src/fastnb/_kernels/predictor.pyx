@@ -105,6 +105,15 @@ cdef cnp.ndarray as_vector(values, int type_number):
     return array.astype(np.float64)
 
 
+cdef inline object lasting(text):
+    """Return a text, copied if it is in a buffer that another thread could change."""
+    if isinstance(text, bytearray) or (
+        cnp.PyArray_Check(text) and text.dtype == np.uint8 and text.ndim == 1
+    ):
+        return bytes(text)
+    return text
+
+
 cdef fastnb_text as_text(text) except *:
     cdef Text found
     if isinstance(text, str):
@@ -164,6 +173,7 @@ cdef class Compiled:
         cdef Sample sample = Sample(NULL, False, NULL, 0, NULL)
         cdef fastnb_text text
         if not self.n_columns:
+            row = lasting(row)
             text = as_text(row)
             sample.texts = &text
             return self.call(&sample, utf8_bytes(text), out)
@@ -215,7 +225,7 @@ cdef class Compiled:
         """
         if not isinstance(texts, (tuple, list)):
             raise TypeError(f"texts must be a tuple, not {type(texts).__name__}.")
-        return self.with_texts(row, tuple(texts), out)
+        return self.with_texts(row, tuple([lasting(text) for text in texts]), out)
 
     cdef int with_texts(self, row, tuple texts, out) except -1:
         cdef fastnb_text few[FEW_TEXTS]

@@ -40,7 +40,7 @@ enum fastnb_status {
 typedef struct fastnb_buffers {
     double *probabilities;  /* null, or written on success, in the order of classes_ */
     size_t n_probabilities; /* n_classes */
-    void *scratch;          /* null: the call takes up to 64 KiB of the stack */
+    void *scratch;          /* null: the call takes up to 80 KiB of the stack */
     size_t scratch_bytes;
 } fastnb_buffers;
 

@@ -62,6 +62,8 @@ cdef class Engine:
 
     cdef Handle handle
     cdef RowScorer dense, sparse
+    # A pointer, so that no compiler merges that large frame into a caller's.
+    cdef int (*on_stack)(Engine, const Sample*, double*) noexcept nogil
     cdef Cells cells
     cdef tuple readers
     cdef PyObject** reader_items
@@ -91,7 +93,7 @@ cdef class Engine:
         self.is_plain = self.dense_bytes <= LITTLE_STACK - ALIGNMENT and not (
             self.n_texts or cells.n_coded or cells.n_recoded
         )
-        self.handle.owner = <PyObject*>self
+        self.handle.owner, self.on_stack = <PyObject*>self, on_stack
         self.handle.public = fastnb_predictor(
             FASTNB_VERSION,
             dense.n_classes,
@@ -138,7 +140,7 @@ cdef class Engine:
         if buffers != NULL and buffers.scratch != NULL:
             room = room_in(buffers.scratch, buffers.scratch_bytes)
         elif sample.sparse or self.n_texts or self.dense_bytes > room.size:
-            found = on_stack(self, sample, shares)
+            found = self.on_stack(self, sample, shares)
             if found == FASTNB_NEEDS_SCRATCH and buffers != NULL:
                 if buffers.scratch_bytes == FASTNB_MAY_ALLOCATE:
                     return self.run_on_heap(sample, shares)

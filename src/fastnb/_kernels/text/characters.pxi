@@ -93,6 +93,8 @@ cdef class Characters:
         cdef bytes translation
         cdef str character
         for point in range(point - point % PAGE, point - point % PAGE + PAGE):
+            if self.mappings[point]:  # by another thread
+                continue
             character = chr(point)
             translation = self.translate(character)
             low, high = 0, KNOWN | len(translation)

@@ -1,9 +1,9 @@
 # One document at a time, in memory that the caller lends.
 
 cdef enum:
-    # A buffer's bytes beyond those that grow with the text, and how many buffers.
+    # A buffer's bytes beyond those that grow with the text, and those of all six.
     FIXED_ROOM = 320
-    N_BUFFERS = 6
+    LEAST_ROOM = 6 * (FIXED_ROOM + 16)
 
 
 cdef inline Buffer lend(Room* room, double n_bytes) noexcept nogil:
@@ -27,40 +27,45 @@ cdef class FrozenText(TextReader):
         rows.tokenizer.characters.complete()
         self.growth = 11 if rows.tokenizer.characters.strip_accents else 3
 
-    cdef double plan(self, double n_bytes, double* sizes) noexcept nogil:
-        """Write the most that each buffer needs for a text; return their sum."""
-        cdef double size = self.growth * n_bytes + 1
+    cdef inline double most_tokens(self, double size) noexcept nogil:
+        """Return how many tokens a translated text of this size can have."""
         cdef double lengths = (
             self.rows.tokenizer.longest - self.rows.tokenizer.shortest + 1
         )
-        cdef double n_tokens = min(lengths, size + 2) * size
-        if self.rows.tokenizer.analyzer != CHAR:  # a word and its spaces
-            n_tokens *= 0.5 if self.rows.tokenizer.analyzer == WORD else 1.5
-        cdef double distinct = min(n_tokens, <double>self.rows.n_columns)
-        sizes[0], sizes[1], sizes[2] = 3 * size, 4 * size, 4 * size
-        sizes[3], sizes[4], sizes[5] = 4 * n_tokens, 8 * distinct, 16 * distinct
-        return 11 * size + 4 * n_tokens + 24 * distinct
+        cdef double count = min(lengths, size + 2) * size
+        if self.rows.tokenizer.analyzer == CHAR:
+            return count
+        # A word needs a space after it, and char_wb takes in one on each side.
+        return count * (0.5 if self.rows.tokenizer.analyzer == WORD else 1.5)
 
     cdef double room_for(self, double n_bytes) noexcept nogil:
-        cdef double sizes[N_BUFFERS]
-        return self.plan(n_bytes, sizes) + N_BUFFERS * (FIXED_ROOM + 16)
+        cdef double size = self.growth * n_bytes + 1, n_tokens = self.most_tokens(size)
+        cdef double distinct = min(n_tokens, <double>self.rows.n_columns)
+        return 11 * size + 4 * n_tokens + 24 * distinct + LEAST_ROOM
 
     cdef int read(
         self, Text text, const Reading* how, Entries* entries, Room room
     ) noexcept nogil:
-        if room.size < N_BUFFERS * (FIXED_ROOM + 16):
+        cdef double size = self.growth * text.length * (4 if text.width else 1) + 1
+        cdef double n_tokens = self.most_tokens(size), left = room.size - LEAST_ROOM
+        cdef double distinct = min(n_tokens, <double>self.rows.n_columns)
+        if left < 0:
             return NO_MEMORY
-        # Few texts come near the worst case, so less room is shared in proportion.
-        cdef double sizes[N_BUFFERS]
-        cdef double needed = self.plan(text.length * (4.0 if text.width else 1), sizes)
-        cdef double share = min((room.size - N_BUFFERS * (FIXED_ROOM + 16)) / needed, 1)
+        # Few texts come near the worst case, so try the largest share of it that fits.
+        cdef double share = max(
+            left / (11 * size + 28 * n_tokens),
+            (left - 24 * distinct) / (11 * size + 4 * n_tokens),
+        )
+        if share < 1:
+            size, n_tokens = share * size, share * n_tokens
+            distinct = min(n_tokens, distinct)
         cdef Workspace work
-        work.text = lend(&room, share * sizes[0])
-        work.spare = lend(&room, share * sizes[1])
-        work.edges = lend(&room, share * sizes[2])
-        work.ids.buffer = lend(&room, share * sizes[3])
-        work.values = lend(&room, share * sizes[4])
-        work.tallies = lend(&room, share * sizes[5])
+        work.text = lend(&room, 3 * size)
+        work.spare = lend(&room, 4 * size)
+        work.edges = lend(&room, 4 * size)
+        work.ids.buffer = lend(&room, 4 * n_tokens)
+        work.values = lend(&room, 8 * distinct)
+        work.tallies = lend(&room, 16 * distinct)
         work.ids.count, work.marks = 0, NULL
         return self.rows.tokenizer.cut(
             text, &work, Sink(&self.rows.vocabulary.table, NULL, &work.ids)

@@ -42,17 +42,17 @@ cdef inline Py_ssize_t position_in(
     cdef uint64_t level
     cdef int32_t position
     memcpy(&level, &shifted, 8)
-    level += levels.starts[column] - <uint64_t>0x4330000000000000ULL
+    level -= <uint64_t>0x4330000000000000ULL
     if unlikely(
-        not 0 <= code == shifted - 4503599627370496.0
-        or level >= <uint64_t>levels.starts[column + 1]
+        level >= <uint32_t>(levels.starts[column + 1] - levels.starts[column])
+        or code != shifted - 4503599627370496.0
     ):
         problems[0] |= problems_of(code) & row.how.checks
         problems[0] |= locate(levels, column, code, &position)
         if not (isnan(code) or code == -1 or code == -2):
             problems[0] |= row.how.checks & OUT_OF_RANGE
         return position
-    return level
+    return levels.starts[column] + level
 
 
 @cython.final

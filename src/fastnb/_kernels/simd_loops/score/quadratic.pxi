@@ -112,11 +112,25 @@ cdef class QuadraticTerm(GatheringTerm):
     ) noexcept nogil:
         if rows.sparse:
             return GatheringTerm.add_row(self, rows, row, sums, scratch)
-        copy_sums(<double*>scratch, sums, self.width)
-        add_line(QUADRATIC, self.whole_panel(row), row.entries.columns, sums)
-        add_sums(sums, self.constant, self.width)
+        cdef Panel panel = self.whole_panel(row)
+        if panel.width > LANES:
+            return self.add_wide_row(row, sums, <double*>scratch)
+        return self.add_dense_row(row, panel, sums, <double*>scratch)
+
+    cdef int add_wide_row(
+        self, const Row* row, double* sums, double* before
+    ) noexcept nogil:
+        """Apart, so that a few classes need not save the registers that many use."""
+        return self.add_dense_row(row, self.whole_panel(row), sums, before)
+
+    cdef inline int add_dense_row(
+        self, const Row* row, Panel panel, double* sums, double* before
+    ) noexcept nogil:
+        copy_sums(before, sums, panel.width)
+        add_line(QUADRATIC, panel, row.entries.columns, sums)
+        add_sums(sums, self.constant, panel.width)
         # NaN or infinity leaves no sum finite, so values are only looked at then.
-        return 0 if isfinite(sums[0]) else self.redo_row(row, sums, <double*>scratch)
+        return 0 if isfinite(sums[0]) else self.redo_row(row, sums, before)
 
     cdef inline Panel whole_panel(self, const Row* row) noexcept nogil:
         return Panel(

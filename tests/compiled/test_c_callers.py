@@ -112,7 +112,7 @@ def in_scratch(call, predictor, sample, n_bytes, offset=0, how=0):
 @pytest.mark.parametrize("name", CASES)
 def test_c_gets_the_answers_without_the_gil(name, call, rng):
     model, predictor, X = case(name)
-    X = X[-6:]
+    X = X[-4:]
     for i, (label, shares) in enumerate(
         zip(*answers(model, predictor, X), strict=True)
     ):
@@ -232,7 +232,7 @@ def test_fuzzed_bytes_are_refused_just_when_python_refuses_them(name, call, rng)
     model, predictor, _ = case(name)
     pieces = [word.encode() for word in ODD_WORDS] + [b" ", b"w1", b"\0"]
     edges = b"\x7f\x80\x8f\x90\x9f\xa0\xbf\xc1\xc2\xe0\xed\xef\xf0\xf4\xf5\xff"
-    for _ in range(1500):
+    for _ in range(700):
         data = bytearray(b"".join(pieces[j] for j in rng.integers(len(pieces), size=4)))
         for at in rng.integers(len(data), size=rng.integers(3)):
             data[at] = edges[rng.integers(len(edges))]

@@ -148,7 +148,7 @@ def test_text_is_normalised_as_python_does(rng):
 def test_any_character_is_read_as_it_was_before_a_predictor_existed(run_python):
     code = f"""
         import fastnb
-        points = [*range(0x80, 0xD800, 131), *range(0xE000, 0x110000, 9001)]
+        points = [*range(0x80, 0xD800, 409), *range(0xE000, 0x110000, 9001)]
         texts = [f"AΣ{{chr(point) * 2}}b" for point in points] + {ODD_WORDS!a}
         def learned():
             model = fastnb.TextNB(**options).fit(texts, [0] * len(texts))

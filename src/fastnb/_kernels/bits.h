@@ -7,8 +7,7 @@
 #error "fastnb needs a little-endian machine"
 #endif
 
-/* folded_product is the two halves of the 128-bit product, xor-ed.
-   replace_if is an atomic compare-and-swap, which returns what the word held. */
+/* folded_product is the two halves of the 128-bit product, xor-ed. */
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 static __inline uint64_t folded_product(uint64_t a, uint64_t b) {
@@ -20,9 +19,6 @@ static __inline int lowest_bit(uint64_t word) {
     return (int)index;
 }
 #define prefetch(address) ((void)(address))
-static __inline uint64_t replace_if(uint64_t *word, uint64_t expected, uint64_t value) {
-    return _InterlockedCompareExchange64((volatile __int64 *)word, value, expected);
-}
 #else
 static inline uint64_t folded_product(uint64_t a, uint64_t b) {
     __uint128_t product = (__uint128_t)a * b;
@@ -32,7 +28,6 @@ static inline uint64_t folded_product(uint64_t a, uint64_t b) {
 #ifndef prefetch /* vector.h has it too */
 #define prefetch(address) __builtin_prefetch(address)
 #endif
-#define replace_if __sync_val_compare_and_swap
 #endif
 
 /* As NumPy does for its arrays: a large hash table would miss the TLB at each probe. */

@@ -39,16 +39,17 @@ static inline int cpu_level(void) { return 0; }
 #define forbid(start, n_bytes) ((void)(start), (void)(n_bytes))
 #endif
 
-/* For an int64_t that threads share. fetch_add returns the value before the addition,
-   and swap_if whether it found `old`. Both order the memory accesses around them. */
+/* For a 64-bit word that threads share. fetch_add and replace_if, a compare-and-swap,
+   return what the word held before. Both order the memory accesses around them. */
 #if BUILT_BY_MSVC
 #include <intrin.h>
 #define fetch_add _InterlockedExchangeAdd64
-#define swap_if(at, old, new) (_InterlockedCompareExchange64(at, new, old) == (old))
+#define replace_if(at, old, new) \
+    ((uint64_t)_InterlockedCompareExchange64((volatile __int64 *)(at), new, old))
 #define peek(at) (*(volatile int64_t *)(at))
 #else
 #define fetch_add(at, amount) __atomic_fetch_add(at, amount, __ATOMIC_ACQ_REL)
-#define swap_if __sync_bool_compare_and_swap
+#define replace_if __sync_val_compare_and_swap
 #define peek(at) __atomic_load_n(at, __ATOMIC_RELAXED)
 #endif
 

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 ctypedef void (*ForkHandler)() noexcept nogil
 
@@ -8,7 +8,7 @@ cdef extern from "machine.h" nogil:
     int cpu_level()
     void forbid(const void* start, size_t n_bytes)
     int64_t fetch_add(int64_t* at, int64_t amount)
-    bint swap_if(int64_t* at, int64_t old, int64_t new)
+    uint64_t replace_if(uint64_t* at, uint64_t old, uint64_t new)
     int64_t peek(int64_t* at)
     void relax()
     void at_fork(ForkHandler before, ForkHandler in_child)

@@ -12,9 +12,10 @@ from cpython.pythread cimport (
     PyThread_start_new_thread,
 )
 from cpython.time cimport perf_counter
+from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
-from fastnb._kernels.machine cimport at_fork, fetch_add, peek, relax, swap_if
+from fastnb._kernels.machine cimport at_fork, fetch_add, peek, relax, replace_if
 
 
 cdef enum:
@@ -35,7 +36,7 @@ cdef int hire(Worker** workers, int wanted) noexcept:
     for at in range(POOL_SIZE):
         if n_workers == wanted:
             break
-        if swap_if(&pool[at].hired, 0, 1):
+        if replace_if(<uint64_t*>&pool[at].hired, 0, 1) == 0:
             if not start(&pool[at]):
                 fetch_add(&pool[at].hired, -1)
                 break
@@ -112,7 +113,7 @@ cdef void receive(Signal* signal) noexcept nogil:
 cdef bint take_back(Signal* signal, bint was_asleep) noexcept nogil:
     """Undo ``send`` unless the signal has been received; return whether we did."""
     if not was_asleep:
-        return swap_if(&signal.count, 1, 0)
+        return replace_if(<uint64_t*>&signal.count, 1, 0) == 1
     if not PyThread_acquire_lock(signal.lock, NOWAIT_LOCK):
         return False
     fetch_add(&signal.count, -1)

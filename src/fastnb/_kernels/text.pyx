@@ -35,6 +35,7 @@ from fastnb._kernels.dictionary cimport (
     word_at,
 )
 from fastnb._kernels.jobs cimport MOST_THREADS, Job, count_threads, thread_number
+from fastnb._kernels.machine cimport replace_if
 from fastnb._kernels.one_row cimport Room, TextReader
 from fastnb._kernels.rows cimport MALFORMED, NO_MEMORY, Entries, Reading, Rows
 from fastnb._kernels.strings cimport (
@@ -63,7 +64,6 @@ cnp.import_array()
 cdef extern from "bits.h" nogil:
     int lowest_bit(uint64_t word)
     void prefetch(const void* address)
-    uint64_t replace_if(uint64_t* word, uint64_t expected, uint64_t new)
     void return_free_pages()
 
 

@@ -31,7 +31,7 @@ from fastnb._kernels.lists cimport (
     length_of,
     put_entry,
 )
-from fastnb._kernels.machine cimport fetch_add, peek, swap_if
+from fastnb._kernels.machine cimport fetch_add, peek, replace_if
 from fastnb._kernels.one_row cimport Room, RowScorer
 from fastnb._kernels.rows cimport (
     FRACTION,

@@ -110,7 +110,8 @@ cdef class Characters:
                 high |= 0 if self.lowercase and point == CAPITAL_SIGMA else PLAIN
             else:
                 low = self.keep_expansion(translation)
-            self.mappings[point] = high << 32 | low
+            # Atomic, so that a thread that sees the offset sees the expansion too.
+            replace_if(self.mappings + point, 0, high << 32 | low)
         return 0
 
     cdef int complete(self) except -1:

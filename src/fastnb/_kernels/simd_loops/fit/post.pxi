@@ -94,7 +94,7 @@ cdef class Post:
                 return False
             if number >= SLAB_BUNDLES or self.n_receivers > 16:  # else most stays empty
                 prefer_huge_pages(memory, SLAB_BUNDLES * sizeof(Bundle))
-            if not swap_if(slab, 0, <int64_t><size_t>memory):
+            if replace_if(<uint64_t*>slab, 0, <size_t>memory):
                 free(memory)  # another thread was quicker
         cdef Bundle* bundle = <Bundle*><size_t>peek(slab) + number % SLAB_BUNDLES
         bundle.next, bundle.count = NULL, BUNDLE_LETTERS

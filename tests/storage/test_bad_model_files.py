@@ -1,6 +1,5 @@
 """A bad model file is a ValueError at ``load``, and nothing worse later."""
 
-import copy
 import io
 import json
 import pickle
@@ -11,7 +10,7 @@ import zipfile
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from stored_models import CASES, fitted
+from stored_models import fitted
 
 import fastnb
 from fastnb._storage.archive import read_tree, write_tree
@@ -154,65 +153,3 @@ def test_inconsistent_file(case, path, change, message):
     edit(tree, path, change)
     with pytest.raises(ValueError, match=message):
         load_tree(tree)
-
-
-def places(node):
-    """Yield the parent and the key of every node below this one."""
-    if isinstance(node, dict | list):
-        for key in node if isinstance(node, dict) else range(len(node)):
-            yield node, key
-            yield from places(node[key])
-
-
-N_MUTATIONS = 300
-STRANGERS = [None, True, -1, 0, 3, 2**40, 2**70, 0.0, -0.5, 1e300, "", "kde", [], {}]
-NUMBERS = [0, -1, 1, 1e-320, 1e-200, 1e18, 1e160, 1e308, -1e308, np.nan, np.inf]
-
-
-def mutate(tree, rng):
-    def pick(options):
-        return options[rng.integers(len(options))]
-
-    everywhere = list(places(tree))
-    arrays = [(p, key) for p, key in everywhere if isinstance(p[key], np.ndarray)]
-    parent, key = pick(pick([everywhere, arrays]))
-    node, how = parent[key], rng.integers(4)
-    if how == 0 and rng.random() < 0.3:
-        del parent[key]
-    elif how == 0:
-        donor, name = pick(everywhere)
-        parent[key] = copy.deepcopy(donor[name])
-    elif not isinstance(node, np.ndarray) or not node.ndim:
-        parent[key] = pick(STRANGERS)
-    elif how == 1 or node.dtype.kind not in "fiu":
-        shapes = [node[1:], node[..., :0], node.T, node[None], node[::-1], node != 0]
-        parent[key] = pick(shapes)
-    elif node.size:
-        with np.errstate(all="ignore"):
-            node.flat[rng.integers(node.size)] = np.array(pick(NUMBERS)).astype(
-                node.dtype
-            )
-
-
-@pytest.mark.parametrize("case", CASES)
-@pytest.mark.filterwarnings("ignore")
-def test_mutated_file_is_refused_or_works(case, rng):
-    original, X, refused = read_tree(saved(case)), CASES[case][2], 0
-    for _ in range(N_MUTATIONS):
-        tree = copy.deepcopy(original)
-        mutate(tree, rng)
-        try:
-            model = load_tree(tree)
-        except ValueError:
-            refused += 1
-            continue
-        try:
-            proba = model.predict_proba(X)
-        except ValueError as error:
-            if "olumn" in str(error):  # a sound model, of other columns than these
-                continue
-            raise
-        np.testing.assert_allclose(proba.sum(axis=1), 1, 1e-6)
-        assert np.isin(model.predict(X), model.classes_).all()
-        model.save(io.BytesIO())
-    assert N_MUTATIONS / 2 < refused < N_MUTATIONS

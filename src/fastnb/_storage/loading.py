@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Any
 
 
@@ -44,6 +45,7 @@ def load(path: Any) -> Any:
         AttributeError,
         ArithmeticError,
         RecursionError,
+        re.error,
     ) as error:
         reason = str(error).rstrip(".")
         raise ValueError(f"Cannot load a model from {name}: {reason}.") from error

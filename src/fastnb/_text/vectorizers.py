@@ -290,6 +290,11 @@ class CountVectorizer(Analyzing, Stored[Lexicon]):
         return np.dtype(self.dtype)
 
     def _check_parameters(self) -> None:
+        self._check_transform()
+        self._warn_of_unused()
+
+    def _check_transform(self) -> None:
+        """Check the parameters that ``transform`` reads, as a model file must."""
         one_of("content", "file", "filename")(self, "input")
         one_of("strict", "ignore", "replace")(self, "decode_error")
         read_flag(self, "lowercase"), read_flag(self, "binary")
@@ -299,7 +304,7 @@ class CountVectorizer(Analyzing, Stored[Lexicon]):
         if isinstance(self.vocabulary, str):
             raise InvalidParameterError.of(self, "vocabulary", "a dict or collection")
         count_threads(self.n_threads)
-        self._warn_of_unused()
+        self._reading(), self._output_dtype()
 
     def _learn(self, X: Any, keep: bool) -> tuple[Lexicon, list[WordRows]]:
         """Return the lexicon and, to ``keep`` them, the documents' rows."""
@@ -400,9 +405,11 @@ class CountVectorizer(Analyzing, Stored[Lexicon]):
     def _loaded(cls, parameters: dict[str, Any], stored: dict[str, Any]) -> Self:
         vectorizer = cls(**parameters)
         vectorizer._keep(cls._restored(stored))
+        vectorizer._check_transform()
         return vectorizer
 
     def _parameters_to_save(self) -> dict[str, Any]:
+        self._check_transform()
         parameters = super()._parameters_to_save()
         for name, value in parameters.items():
             if callable(value) and name != "dtype":

@@ -100,6 +100,9 @@ cdef class Characters:
             low, high = 0, KNOWN | len(translation)
             if self.every_script:
                 high |= script_flags(character, self.unicodedata)
+                if self.strip_accents == "unicode":  # a radical becomes an ideograph
+                    for part in self.unicodedata.normalize("NFKD", character):
+                        high |= script_flags(part, self.unicodedata) & UNSPACED
             # Python shows these two properties only in how it lowercases a sigma.
             if (character + "Σ").lower().endswith("ς"):
                 high |= CASED

@@ -145,6 +145,14 @@ def test_clone_keeps_parameters_and_drops_the_fit(Model, rng):
         twin.predict(X)
 
 
+def test_clone_sees_through_a_proxy():
+    class Proxy:  # as yellowbrick wraps a model that is no BaseEstimator
+        def __getattr__(self, name):
+            return getattr(MultinomialNB(alpha=0.5), name)
+
+    assert repr(clone(Proxy())) == "MultinomialNB(alpha=0.5)"
+
+
 def test_repr_shows_what_was_changed():
     assert repr(GaussianNB()) == "GaussianNB()"
     for params in {"alpha": 0.5, "fit_prior": False}, {"alpha": np.array([1.0, 2.0])}:

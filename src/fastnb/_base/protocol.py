@@ -88,6 +88,12 @@ class Estimator(metaclass=ABCMeta):  # noqa: B024
             ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def __sklearn_clone__(self) -> Self:
+        """Clone as usual. A proxy, such as yellowbrick's, can forward only a method."""
+        from sklearn.base import BaseEstimator
+
+        return BaseEstimator.__sklearn_clone__(self)
+
     def _not_fitted(self, more: str = "") -> Exception:
         exceptions = sys.modules.get("sklearn.exceptions")
         error = exceptions.NotFittedError if exceptions else NotFittedError

@@ -5,6 +5,9 @@ INSTALL := -m pip install --quiet
 SOURCES := $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 # Dependency groups of benchmark peers that have no wheel on some platforms.
 OPTIONAL_PEERS := dask-ml fasttext lightgbm mlpack onedal
+# A process a core. With bytecode, each interpreter that a test starts compiles nothing.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q -n logical --maxprocesses 4 \
+	--dist worksteal
 OTHER_LEVELS := from fastnb._kernels import LEVEL, LEVELS; print(*set(LEVELS) - {LEVEL})
 
 .PHONY: demo test sanitize test-oldest test-platforms wheel lint bench clean
@@ -13,10 +16,10 @@ demo: .venv/built
 	$(BIN)/python examples/quickstart.py
 
 test: .venv/built .venv/group-test
-	$(BIN)/python -m pytest tests --doctest-modules src/fastnb
+	$(PYTEST) tests --doctest-modules src/fastnb
 	levels=$$($(BIN)/python -c '$(OTHER_LEVELS)') && for level in $$levels; do \
 		echo "SIMD level: $$level"; \
-		FASTNB_SIMD=$$level $(BIN)/python -m pytest -q -m 'not once' || exit; \
+		FASTNB_SIMD=$$level $(PYTEST) -m 'not once' || exit; \
 	done
 
 # The tests under AddressSanitizer and UBSan, with gcc on Linux. ARGS go to pytest.

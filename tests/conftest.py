@@ -1,15 +1,23 @@
 """Fixtures that every test module may use."""
 
+import gc
 import os
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-os.environ["MPLBACKEND"] = "agg"  # here and in child processes, open no window
+# For this process and its children, and so before NumPy is imported. Open no window,
+# and let no idle thread spin on a core that another test could use.
+os.environ["MPLBACKEND"] = "agg"
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage would visit every test and module
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +31,9 @@ def data_dir():
 
 @pytest.fixture
 def rng():
-    return np.random.default_rng(0)
+    from numpy.random import default_rng
+
+    return default_rng(0)
 
 
 @pytest.fixture

@@ -64,7 +64,8 @@ def snapshot(model, X):
 
 def assert_close(actual, expected, tolerance=1e-9, name=""):
     assert np.shape(actual) == np.shape(expected), name
-    assert_allclose(actual, expected, tolerance, tolerance, False, name)
+    if not np.allclose(actual, expected, tolerance, tolerance):  # which is quicker
+        assert_allclose(actual, expected, tolerance, tolerance, False, name)
 
 
 def assert_same(actual, expected, tolerance=1e-9):

@@ -40,7 +40,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - run: python -m pip install "cibuildwheel==4.*"
+      - run: python -m pip install "cibuildwheel~=4.2"
       # Builds and tests each wheel, as pyproject.toml says.
       - run: python -m cibuildwheel --output-dir wheelhouse
       - uses: actions/upload-artifact@v6

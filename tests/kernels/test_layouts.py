@@ -210,6 +210,7 @@ def fenced_strings(texts, rng):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.filterwarnings("ignore:.*never repeat")
 def test_text(seed):
     rng = np.random.default_rng(seed)
     letters = list("ab  Cé\nΣ中😀ﷺ\u0301")[: rng.integers(3, 13)]

@@ -166,7 +166,8 @@ def test_exit_while_a_daemon_thread_leads_a_team(engine, run_python):
 
 @pytest.mark.once
 @needs_libgomp
-def test_import_leaves_the_spin_of_a_shared_libgomp_alone(run_python):
+def test_import_leaves_the_spin_of_a_shared_libgomp_alone(run_python, monkeypatch):
+    monkeypatch.delenv("GOMP_SPINCOUNT")
     code = """
         import os, sys
         os.dup2(1, 2)

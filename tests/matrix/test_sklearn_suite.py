@@ -9,6 +9,9 @@ import sklearn
 from samples import MODELS
 from sklearn import naive_bayes
 
+# One test gives the measurements of irises to CategoricalNB.
+pytestmark = pytest.mark.filterwarnings("ignore:X holds fractions")
+
 LEFT_OUT = {
     # These call private methods.
     "test_gnb_check_update_with_no_data",

@@ -81,6 +81,7 @@ def test_a_pickle_names_no_private_module(case, protocol):
     ("Model", "case"),
     [(TaggedGaussian, "gaussian"), (AnnotatedTable, "table"), (AnnotatedText, "text")],
 )
+@pytest.mark.filterwarnings("ignore:.*never repeat")
 def test_a_subclass_keeps_its_own_attributes(Model, case, duplicate):
     X = CASES[case][2]
     model = Model().fit(X, LABELS)
@@ -94,6 +95,7 @@ def test_a_subclass_keeps_its_own_attributes(Model, case, duplicate):
 
 @each_duplicate
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.filterwarnings("ignore:.*never repeat")
 def test_an_unfitted_model(case, duplicate):
     name, params, X = CASES[case]
     model = getattr(fastnb, name)(**params)

@@ -14,10 +14,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from samples import assert_same, snapshot
-from stored_models import LABELS, MATRIX, TABLE, fitted
+from stored_models import LABELS, MATRIX, fitted
 
 import fastnb
-from fastnb import CategoricalNB, GaussianNB, NaiveBayes, TextNB
+from fastnb import CategoricalNB, GaussianNB, TextNB
 
 once = pytest.mark.once
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
@@ -62,7 +62,7 @@ def test_failed_save_leaves_no_trace(error, old_file, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(error):
-        NaiveBayes().fit(TABLE, LABELS).save(old_file)
+        fitted("table")[0].save(old_file)
     assert os.listdir(old_file.parent) == [old_file.name]
 
 

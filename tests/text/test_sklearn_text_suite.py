@@ -8,10 +8,20 @@ from sklearn.feature_extraction import text
 
 import fastnb
 
-pytestmark = pytest.mark.once
+pytestmark = [
+    pytest.mark.once,
+    # The suite draws these from scikit-learn's own classes too.
+    pytest.mark.filterwarnings(
+        "ignore:The least populated class",
+        "ignore:The parameter 'token_pattern' will not be used",
+        "ignore:matching against an empty string",
+    ),
+]
 
-# These use private members.
 LEFT_OUT = {
+    # This uses no vectoriser, and pytest warns of how it is parametrised.
+    "test_tfidf_transformer_sparse",
+    # These use private members.
     "test_tfidf_vectorizer_setters",
     "test_tfidfvectorizer_export_idf",
     "test_vectorizer_stop_words_inconsistent",

@@ -71,7 +71,7 @@ def initials(document):
         {"analyzer": initials},
         {"vocabulary": {"wé2": 1, "absent": 2, "wé1": 0}},
     ],
-    ids=str,
+    ids=",".join,
 )
 def test_matrices_match(name, options):
     assert_agree(*pair(name, **options))

@@ -17,6 +17,9 @@ from fastnb._kernels import simd
 from fastnb._kernels.descent import minimise
 from fastnb._validation import tuning
 
+# The id column is there to be given no weight.
+pytestmark = pytest.mark.filterwarnings("ignore:Column 'id' .* never repeat")
+
 N = 600
 RNG = np.random.default_rng(0)
 Y = np.sort(RNG.integers(0, 3, N))

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 from samples import MODELS, assert_close
+from scipy import sparse
 
-from fastnb import CategoricalNB, NaiveBayes, TextNB
+from fastnb import CategoricalNB, ComplementNB, NaiveBayes, TextNB
 
 CLASSES = ["b", "d", "f"]
 
@@ -73,9 +74,15 @@ class Matrix(Subject):
         return np.reshape(rows, (-1, self.width))
 
 
-class Text(Subject):
-    shown = ("often", "w1")
+class SparseMatrix(Matrix):
+    def row(self, rng, code, reach):
+        return super().row(rng, code, reach) * (rng.random(self.width) < 0.1)
 
+    def hold(self, rows):
+        return sparse.csr_array(super().hold(rows))
+
+
+class Text(Subject):
     def row(self, rng, code, reach):
         rare = rng.integers(0, 60 * (1 + reach), 4)
         words = [*rng.integers(0, 3 + code, 3), *rare]
@@ -114,6 +121,8 @@ class Table(Subject):
 KINDS = {"calls": "poisson", "note": "text"}
 SUBJECTS = {
     **{Model.__name__: Matrix(Model) for Model in MODELS},
+    **{f"sparse-{Model.__name__}": SparseMatrix(Model) for Model in MODELS},
+    "sparse-normed": SparseMatrix(ComplementNB, {"norm": True}),
     "table": Table(NaiveBayes, {"distributions": KINDS}),
     "table-gaps": Table(NaiveBayes, {"distributions": KINDS, "missing": "evidence"}),
     "table-lognormal": Table(
@@ -124,6 +133,7 @@ SUBJECTS = {
         for model, least in [("multinomial", 2), ("complement", 0.03), ("bernoulli", 2)]
         for min_df in (1, least)
     },
+    "text-capped": Text(TextNB, {"max_df": 0.4}),
     "text-binary": Text(TextNB, {"binary": True}),
     "text-sublinear": Text(TextNB, {"sublinear_tf": True, "min_df": 2}),
 }

@@ -6,6 +6,7 @@ any other a question. ``base/test_interruptions.py`` tries every point for Ctrl-
 """
 
 import copy
+import os
 from collections.abc import Mapping
 
 import numpy as np
@@ -15,6 +16,7 @@ from interruptions import in_another_thread, interrupt, points
 from matplotlib import pyplot
 from round_trips import through_file, through_pickle
 from samples import assert_close, attributes, rows_of
+from sizes import SIZES, pretend
 from subjects import CLASSES, SUBJECTS, assert_same_state, every_subject, state
 
 import fastnb
@@ -61,6 +63,14 @@ class History:
     def learn(self, *batch):
         self.teach(self.model, *batch)
         self.record(*batch)
+
+    def forget(self, chosen):
+        records = self.rows, self.labels, self.weights
+        rows, labels, weights = ([own[i] for i in chosen] for own in records)
+        assert self.model.forget(self.subject.hold(rows), labels, weights) is self.model
+        for own in records:
+            own[:] = [item for i, item in enumerate(own) if i not in chosen]
+        self.classes = [label for label in self.classes if label in self.labels]
 
     def go_on_with(self, model):
         """Change models. Nothing that follows may alter the old one."""
@@ -162,6 +172,48 @@ def interrupted_batch(history):
         history.record(*batch)
 
 
+@step("forget")
+def forget_rows(history):
+    for n_rows in 1, 1, 3:
+        history.forget(history.rng.permutation(len(history.rows))[:n_rows].tolist())
+        history.model.predict(history.queries)
+
+
+@step("forget")
+def forget_last_batch(history):
+    history.reach += 3
+    history.learn(*history.draw(history.some_labels(20)))
+    history.model.predict(history.queries)
+    history.forget(range(len(history.rows) - 20, len(history.rows)))
+
+
+@step("forget")
+def forget_class(history):
+    if len(history.classes) > 2:
+        label = history.some_labels(1)[0]
+        history.forget([i for i, own in enumerate(history.labels) if own == label])
+
+
+@step("forget")
+def forget_too_much(history):
+    X, weights = history.subject.hold(history.rows[:1]), [1e3]
+    with pytest.raises(ValueError, match="cannot have learned"):
+        history.model.forget(X, history.labels[:1], weights)
+
+
+@step("decay")
+def decay(history):
+    assert history.model.decay(0.75) is history.model
+    history.weights = [0.75 * weight for weight in history.weights]
+
+
+@step("prune")
+def prune_a_copy(history):
+    if hasattr(history.model, "prune"):
+        pruned, queries = copy.copy(history.model).prune(), history.queries
+        assert_same_state(state(pruned, queries), state(history.model, queries))
+
+
 @step("merge")
 def merge(history):
     labels = [history.new_label(), *history.some_labels(2)] * 8
@@ -232,10 +284,17 @@ def explained(model, X, subject):
     return found.predicted, found.against, found.log_odds, found.contributions
 
 
+def shown(model, subject):
+    """Return some of the model's columns or words."""
+    if hasattr(model, "vocabulary_"):
+        return list(model.vocabulary_)[:2]
+    return list(subject.shown)
+
+
 def tabulated(model, X, subject):
     return {
         name: {line[table.columns[0]]: dict(line) for line in table}
-        for name, table in model.tables(list(subject.shown)).items()
+        for name, table in model.tables(shown(model, subject)).items()
     }
 
 
@@ -247,7 +306,7 @@ def top_scores(model, X, subject):
 def plotted(model, X, subject):
     ax = pyplot.subplots()[1]
     try:
-        model.plot(subject.shown[0], ax=ax)
+        model.plot(shown(model, subject)[0], ax=ax)
         bars = sorted(bar.get_width() * bar.get_height() for bar in ax.patches)
         # Rounding decides whether two of a curve's points are one.
         curves = [line.get_xydata() for line in ax.lines]
@@ -337,8 +396,10 @@ def check(history, methods, where):
 
 
 @every_subject
-@pytest.mark.parametrize("seed", range(2))
-def test_any_history_gives_what_one_fit_gives(subject, seed):
+@pytest.mark.parametrize("size", SIZES)
+def test_any_history_gives_what_one_fit_gives(subject, size, monkeypatch):
+    pretend(size, monkeypatch)
+    seed = SIZES.index(size) + int(os.environ.get("FASTNB_SEEDS", "0").split(":")[0])
     rng = np.random.default_rng([seed, list(SUBJECTS.values()).index(subject)])
     history, where = History(subject, rng), "fit"
     quick = [method for method in QUESTIONS if method not in SLOW]

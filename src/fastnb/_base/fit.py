@@ -36,10 +36,21 @@ class Fit:
     refinement: Any = None
     # The tables that ``pairs`` and ``refine`` learned for ``NaiveBayes``.
     grids: list[Any] | None = None
+    # For a model that takes no new classes: whether ``partial_fit`` was told them.
+    declared: bool = False
+
+    # Whether the fit came from an update, and so may soon be followed by another.
+    is_updated = False
+    # Until such a fit has its tables, a twin that scores from the counts themselves.
+    recent = None  # type: Fit | None
+    # In that twin: how many more weights it may work out before tables are cheaper.
+    allowance = None  # type: float | None
 
     def __post_init__(self) -> None:
         self.scorer: simd.Scorer | None = None
         self.derived: dict[str, Any] = {}
+        # What an update hands on to the next fit, since it costs the model to derive.
+        self.carried: dict[Any, Any] = {}
         # Set when the model moves on. An update may then have changed the statistics.
         self.outdated = False
         # While there are any, an update must leave these statistics as they are.
@@ -50,6 +61,12 @@ class Fit:
         fit = replace(self, **changes)
         fit.borrowers = self.borrowers
         return fit
+
+    def twin(self, allowance: float) -> Fit:
+        """Return the ``recent`` twin, which is outdated whenever this fit is."""
+        twin = Fit.__new__(Fit)
+        vars(twin).update(vars(self), derived={}, scorer=None, allowance=allowance)
+        return twin
 
     def derive(self, name: str, compute: Callable[[Fit], Any]) -> Any:
         """Return what was assigned to ``name``, or else ``compute(self)``, kept."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from fastnb._base.attributes import read_only
-from fastnb._distributions.text import WordWeights
+from fastnb._distributions.word_weights import WordWeights
 from fastnb._inputs.tokenization import Tokenization
 from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary

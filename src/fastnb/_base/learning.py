@@ -10,7 +10,7 @@ import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -31,10 +31,12 @@ from fastnb._inputs.weights import NO_WEIGHT
 from fastnb._kernels.edits import Edits
 from fastnb._kernels.jobs import count_threads
 from fastnb._kernels.problems import BadValuesError
-from fastnb._statistics.protocol import COPYING, EVERYWHERE, Grouping, Positions
+from fastnb._statistics.protocol import COPYING, EVERYWHERE, Change, Grouping, Positions
 from fastnb._typing import Array
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+# By name, what gives each item that a fit has ``carried``, if anything does.
+Followers: TypeAlias = dict[Any, Callable[[], Any] | None]
 
 
 class Batch(NamedTuple):
@@ -68,12 +70,12 @@ class _IfMergeable:
         self.method = method
 
     def __get__(self, model: Learner | None, owner: type | None = None) -> Any:
-        if model is not None:
+        if model is not None and not model._noted_settings():
             model._settings_type.refuse_parts(model, self.method.__name__)
         return self.method.__get__(model, owner)
 
 
-def _if_mergeable(method: Method) -> Method:
+def if_mergeable(method: Method) -> Method:
     """Hide a method from a model whose parameters need the whole training set."""
     return cast("Method", _IfMergeable(method))
 
@@ -139,18 +141,37 @@ class Learner(Stateful):
             is_new = not is_same(priors, fit.settings.given_priors)
             former_names = labels if is_new and {*labels} <= {*priors} else former_names
         new = Fit(fit.classes, fit.statistics, settings, fit.columns, {}, former_names)
-        new.borrowers = fit.borrowers
+        new.borrowers, new.declared = fit.borrowers, fit.declared
         if "places" in fit.derived:
             new.derived["places"] = fit.derived["places"]
         return new
 
-    def _carry(self, old: Fit, new: Fit, more: Increment, at: Positions) -> None:
-        """Bring what ``old`` derived up to date for ``new``, where that is cheap."""
+    def _follow(self, old: Fit, new: Fit, change: Change) -> Followers:
+        """Look at an update before it is committed, to hand on what ``old`` carried.
+
+        After the commit, each function gives that item for ``new``.
+        """
+        return {}
 
     def _settings(self) -> Any:
         if self.n_threads is not None:
             count_threads(self.n_threads)
         return self._settings_type.of(self)
+
+    def _noted_settings(self) -> Any:
+        """Return those of the last update, if no parameter has changed since."""
+        fit = self._fit
+        return fit.settings if fit and fit.settings.are_of(self) else None
+
+    def _settings_to_update(self, known: Fit | None) -> Any:
+        """Return the settings, if the ``known`` fit can go on learning with them."""
+        if (settings := self._noted_settings()) is None:
+            settings = self._settings()
+            if known and not settings.needing_all_rows(settings):
+                settings.note(self)
+        if known:
+            self._check_unchanged(known, settings)
+        return settings
 
     def _check_settings(self, fit: Fit) -> None:
         if self._fixed_classes or not awaits_classes(fit):
@@ -193,7 +214,7 @@ class Learner(Stateful):
             self._commit(self._fit, fit)
         return self
 
-    @_if_mergeable
+    @if_mergeable
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
     ) -> Self:
@@ -218,10 +239,8 @@ class Learner(Stateful):
         >>> model.partial_fit([[0, 2]], [1]).class_count_
         array([1., 1.])
         """
-        settings, known = self._settings(), self._fit
+        settings = self._settings_to_update(known := self._fit)
         declared = self._read_declared(classes, known)
-        if known:
-            self._check_unchanged(known, settings)
         more, batch = self._summarise_input(X, y, sample_weight, settings, known)
         with self._lock():
             if (old := self._fit) is None:
@@ -239,7 +258,7 @@ class Learner(Stateful):
         return None if classes is None else encode_labels(classes, self.n_threads)[0]
 
     def _check_unchanged(self, old: Fit, settings: Any) -> None:
-        if name := settings.conflict(old.settings):
+        if settings is not old.settings and (name := settings.conflict(old.settings)):
             raise ValueError(
                 f"{name} has changed since the model was fitted with {name}="
                 f"{getattr(old.settings, name)!r}, so it cannot go on learning. Call "
@@ -290,6 +309,7 @@ class Learner(Stateful):
         fit.refinement = more.refinement
         if declared is not None:
             admit(fit, declared)
+            fit.declared = self._fixed_classes
             if len(fit.classes) == len(declared):
                 fit.classes = declared  # whose dtype counts for more than a batch's
             elif self._fixed_classes:
@@ -323,20 +343,30 @@ class Learner(Stateful):
             admit(new, declared)
         if more:
             if np.count_nonzero(more.statistics.class_count):
-                at = self._learn(new, more, edits)
+                self._learn(new, more, edits)
             else:  # as in fit, a row of no weight only lists its class
                 admit(new, more.classes)
                 more = None
+        moved = None
         if new.classes is not old.classes:
             if self._fixed_classes:
                 raise unknown_labels(new.classes, old.classes)
             warn_of_twin_labels(new.classes, old.classes)
+            moved = find_classes(new, old.classes)
+        change = Change(more and more.statistics, more and more.touched, moved)
+        self._move_on(old, new, edits, change)
+
+    def _move_on(self, old: Fit, new: Fit, edits: Edits, change: Change) -> None:
+        """Commit an update, and hand on what scoring from the counts needs."""
         self._check_settings(new)
+        new.is_updated = True
+        following = self._follow(old, new, change) if old.carried else {}
         self._commit(old, new, edits)
-        if more and edits.in_place and new.classes is old.classes:
-            # The update is made. Without this, the next prediction just takes longer.
-            with suppress(MemoryError):
-                self._carry(old, new, more, at)
+        # The update is made. Without this, the next prediction just takes longer.
+        with suppress(MemoryError):
+            for name, finish in following.items():
+                if finish:
+                    new.carried[name] = finish()
 
     def merge(self, other: Self) -> Self:
         """Return the model that fitting on the data of both would give.
@@ -370,7 +400,7 @@ class Learner(Stateful):
             fit, theirs = (self._resumed(f, mine.settings) for f in (mine, theirs))
             find_classes(theirs, theirs.classes)  # which refuses two of one name
             at = self._learn(fit, Increment.of(theirs), COPYING)
-        fit.assigned = {}
+        fit.assigned, fit.declared = {}, mine.declared or theirs.declared
         warn_of_twin_labels(fit.classes, mine.classes)
         inherit_priors(fit, theirs, at.classes)
         return merged._adopt(fit)

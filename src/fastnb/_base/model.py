@@ -11,8 +11,8 @@ import numpy as np
 
 from fastnb._base.attributes import FittedAttribute, read_only
 from fastnb._base.fit import Fit
+from fastnb._base.forgetting import Forgetter
 from fastnb._base.freezing import Freezer
-from fastnb._base.learning import Learner
 from fastnb._base.views import Pieces
 from fastnb._inputs.frames import offers
 from fastnb._kernels.problems import BadValuesError
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _MOST_RANKED_CELLS = 1 << 21
 
 
-class Model(Learner, Freezer):
+class Model(Forgetter, Freezer):
     """It learns and predicts. A family says what its columns' distributions are."""
 
     # What to call one of the model's columns.
@@ -133,6 +133,7 @@ class Model(Learner, Freezer):
         index = _index_of(X, one)
 
         def explained(fit: Fit) -> Explanation:
+            fit = self._recent(X, one) or fit
             model, scorer = self._description_of(fit), self._scorer(fit)
             try:
                 views = self._read_one(X, fit) if one else self._read(X, fit)

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from numbers import Real
+from operator import attrgetter, is_
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -41,16 +42,44 @@ def _readers(record: type) -> list[tuple[str, Reader]]:
     return [(each.name, each.metadata["read"]) for each in fields(record)]
 
 
+def _is_fixed(value: Any) -> bool:
+    if type(value) is tuple:
+        return all(map(_is_fixed, value))
+    return value is None or isinstance(value, str | int | float | np.generic)
+
+
 @dataclass(eq=False)
 class Settings:
     """The parameters that answers depend on. A subclass declares each ``setting``."""
 
     # The field that holds the priors that the user gave, or None.
     prior_name: ClassVar[str] = "priors"
+    # Parameters that are no settings, but which reading the others depends on.
+    also_reads: ClassVar[tuple[str, ...]] = ("n_threads",)
+
+    # The parameters that these were read from, unless any could change unnoticed.
+    _given = None  # type: tuple[Any, ...] | None
 
     @classmethod
     def of(cls, model: object) -> Self:
         return cls(*[read(model, name) for name, read in _readers(cast("type", cls))])
+
+    @classmethod
+    @functools.cache
+    def _parameters(cls) -> Callable[[object], tuple[Any, ...]]:
+        return attrgetter(*[each.name for each in fields(cls)], *cls.also_reads)
+
+    def note(self, model: object) -> None:
+        """Remember that these are the model's settings as it is, to save checks."""
+        given = self._parameters()(model)
+        if all(map(_is_fixed, given)):
+            self._given = given
+
+    def are_of(self, model: object) -> bool:
+        """Say whether the model still has the very parameters that were noted."""
+        return self._given is not None and all(
+            map(is_, self._given, self._parameters()(model))
+        )
 
     @property
     def given_priors(self) -> Any:
@@ -67,7 +96,9 @@ class Settings:
 
     def difference(self, other: Self, names: Iterable[str] | None = None) -> str | None:
         """Name the first setting that differs, among all or some."""
-        for name in vars(self) if names is None else names:
+        if other is self:
+            return None
+        for name in names or [each.name for each in fields(self)]:
             if not is_same(getattr(self, name), getattr(other, name)):
                 return name
         return None

@@ -15,6 +15,7 @@ from fastnb._base.views import Pieces, Views
 from fastnb._inputs.labels import (
     check_lengths,
     encode_labels,
+    rows_in,
     unite_classes,
     warn_of_none_in_common,
 )
@@ -25,6 +26,10 @@ from fastnb._typing import Array
 
 LABELS, PROBA, LOG_PROBA, JOINT = simd.LABELS, simd.PROBA, simd.LOG_PROBA, simd.JOINT
 TOP, ONE_LABEL, ONE_PROBA = simd.TOP, simd.ONE_LABEL, simd.ONE_PROBA
+# What scoring from counts costs, as a number of a table's weights.
+_WEIGHTS_A_SCORE, _WEIGHTS_A_CALL = 32, 1 << 13
+# So small a request is not charged against so large a table.
+_FEW_ROWS, _FEW_SCORES, _LARGE_TABLE = 16, 1024, 1 << 18
 
 
 def _how_many(name: str, count: Any) -> int:
@@ -59,6 +64,48 @@ class Predictor(Stateful):
         """Return what to raise when a kernel has refused ``X``, perhaps one row."""
         return error.naming(self)
 
+    def _table_cost(self, fit: Fit) -> int:
+        """Return how many weights the scorer's tables take, if it can do without."""
+        return 0
+
+    def _suits_counts(self, X: Any) -> bool:
+        """Say whether a scorer that has no tables can read ``X``."""
+        return True
+
+    def _recent(self, X: Any, one: bool) -> Fit | None:
+        """Return the fit's ``recent`` twin, unless it is time to build tables.
+
+        As in the ski rental problem, that is when scoring from the counts has cost as
+        much as the tables would. A request of a few rows never waits for large ones.
+        """
+        fit = self._fitted()
+        if not fit.is_updated or fit.scorer is not None or not self._suits_counts(X):
+            return None
+        twin, n_rows = fit.recent, 1 if one else rows_in(X)
+        if n_rows is None:
+            return None
+        if twin is None:
+            with self._lock():
+                if (fit := self._fitted()).recent is None:
+                    fit.recent = fit.twin(self._table_cost(fit) * fit.is_updated)
+                twin = fit.recent
+        assert twin.allowance is not None
+        n_scores = n_rows * len(fit.classes)
+        if (
+            n_rows > _FEW_ROWS
+            or n_scores > _FEW_SCORES
+            or twin.allowance < _LARGE_TABLE
+        ):
+            twin.allowance -= _WEIGHTS_A_SCORE * n_scores + _WEIGHTS_A_CALL
+        if twin.allowance <= 0:
+            return None
+        if twin.scorer is None:
+            with self._lock():
+                if twin.outdated:
+                    return self._recent(X, one)
+                self._scorer(twin)
+        return twin
+
     def _scorer(self, fit: Fit) -> simd.Scorer:
         if fit.scorer is None:
             fit.scorer = self._build_scorer(fit)
@@ -71,7 +118,7 @@ class Predictor(Stateful):
         """Score ``X``. This is ``_consistently``, written out to save a row's time."""
         fit: Any = self._fit
         if fit is None or fit.scorer is None:
-            fit = self._ready()
+            fit = self._recent(X, output >= ONE_LABEL) or self._ready()
         try:
             views: Any = (
                 self._read_one(X, fit) if output >= ONE_LABEL else self._read(X, fit)

@@ -103,10 +103,14 @@ def prior_weights(fit: Fit) -> Array:
     return fit.statistics.class_count if priors is None or not priors.any() else priors
 
 
-@np.errstate(divide="ignore")
 def log_shares(weights: Array) -> Array:
     """Return the log of each class's share of the weight."""
-    return np.log(weights) - np.log(weights.sum())
+    if np.count_nonzero(weights) == len(
+        weights
+    ):  # errstate would take most of the time
+        return np.log(weights) - np.log(np.add.reduce(weights))
+    with np.errstate(divide="ignore"):
+        return np.log(weights) - np.log(weights.sum())
 
 
 def calibrated(fit: Fit, log_prior: Array) -> Array:

@@ -56,7 +56,9 @@ class Stateful(Stored[Fit], Classifier):
         locks, process = self._locks, os.getpid()
         return locks.get(process) or locks.setdefault(process, RLock())
 
-    def _commit(self, old: Fit | None, new: Fit, edits: Edits | None = None) -> None:
+    def _commit(
+        self, old: Fit | None, new: Fit | None, edits: Edits | None = None
+    ) -> None:
         """Make the edits and replace the fit, as one step. Hold the lock for this."""
         if self._fit is not old:  # only the thread that holds the lock can do that
             raise RuntimeError("The model was updated in the middle of an update.")

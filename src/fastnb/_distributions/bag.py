@@ -18,9 +18,11 @@ from fastnb._distributions.listed import Weights, check_expansion
 from fastnb._distributions.listed_divergence import ListedDivergence
 from fastnb._kernels import simd
 from fastnb._kernels.contrast import Contrast, LinearContrast
-from fastnb._statistics.counts import FEW_CELLS, Counts, CountTable
-from fastnb._statistics.protocol import Positions
+from fastnb._statistics.count_tables import FEW_CELLS, CountTable
+from fastnb._statistics.counts import Counts
 from fastnb._typing import Array
+
+_WORTH_A_SUMMARY = 1 << 17
 
 
 class Smoothed(NamedTuple):
@@ -28,8 +30,18 @@ class Smoothed(NamedTuple):
 
     terms: list[simd.Term]
     bias: Array | float = 0.0
-    # What the term reads, with any spare room, if an update can rewrite it in place.
-    table: Any = None
+
+
+class Census(NamedTuple):
+    """What scoring from a table of counts needs to know of all the columns that count.
+
+    An update brings it up to date from the columns that it touches.
+    """
+
+    n_columns: int
+    totals: Array
+    # The distribution's ``summary``.
+    summary: Any = None
 
 
 @dataclass(eq=False)
@@ -66,25 +78,55 @@ class BagDistribution(ABC):
     ) -> Evidence:
         """Return what explains, prints and plots these counts."""
 
+    @property
+    def has_summary(self) -> bool:
+        """Whether a score depends on the counts of columns that its row lacks."""
+        return False
+
     def start(self, log_prior: Array, class_count: Array) -> Array:
         """Return each class's score before any evidence."""
         return log_prior
 
-    def refreshed(
-        self,
-        old: Smoothed,
-        counts: CountTable,
-        at: Positions,
-        rows: Array,
-        totals: Array,
-        n_columns: int,
-    ) -> Smoothed | None:
-        """Catch up with counts that changed ``at`` some places, if that is cheap.
+    def table_cost(self, counts: CountTable) -> int:
+        """Return how many weights ``smooth`` works out; 0 if there is no other way."""
+        if isinstance(self.alpha, np.ndarray) or not self.alpha:
+            return 0
+        if self._is_large(counts, counts.n_columns):
+            cost = 4 * counts.size
+        else:
+            cost = counts.n_classes * counts.n_columns
+        # A summary is added up in another order, which small models can do without.
+        return 0 if self.has_summary and cost < _WORTH_A_SUMMARY else cost
 
-        ``rows`` are those places in the table of ``old``, which is rewritten.
-        ``totals`` and ``n_columns`` are for all the columns that are now scored.
-        """
-        return None
+    def census(self, counts: Counts) -> Census:
+        """Take a census of all these columns."""
+        summary = self.summary(counts.table) if self.has_summary else None
+        return Census(counts.table.n_columns, counts.totals, summary)
+
+    def _snapshot(self, counts: Counts) -> tuple[Counts, Census]:
+        """Return listed counts that no update changes, and their census."""
+        counts = Counts(counts.class_count, counts.table.copy(), counts.totals)
+        return counts, self.census(counts)
+
+    def summary(self, counts: CountTable) -> Any:
+        """If it ``has_summary``: what the weights need of these columns, as a sum."""
+        raise NotImplementedError
+
+    def updated_summary(
+        self, summary: Any, before: CountTable, after: CountTable, classes: Array | None
+    ) -> Any:
+        """Replace some columns' part in it. The old ``classes`` now stand there."""
+        return summary + (self.summary(after) - self.summary(before))
+
+    def from_counts(self, counts: Counts, census: Census) -> Smoothed:
+        """As ``smooth``, for sparse rows, with terms that read the counts."""
+        raise NotImplementedError
+
+    def evidence_from_counts(
+        self, names: Sequence[Any], counts: Counts, census: Census
+    ) -> Evidence:
+        """As ``evidence``, with no table, for ``explain`` to use before any update."""
+        raise NotImplementedError
 
     def _is_large(self, counts: CountTable, n_columns: int) -> bool:
         return counts.is_listed and counts.n_classes * n_columns > self.most_tabulated

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from fastnb._distributions.bag import (
     BagDistribution,
     BagEvidence,
+    Census,
     Smoothed,
     log_or_zero,
     veto,
@@ -27,7 +28,9 @@ from fastnb._distributions.listed import (
 )
 from fastnb._distributions.listed_divergence import ListedDivergence
 from fastnb._kernels import simd
-from fastnb._statistics.counts import Counts, CountTable
+from fastnb._statistics.count_tables import CountTable
+from fastnb._statistics.counts import Counts
+from fastnb._statistics.histogram import Histogram
 from fastnb._typing import Array
 
 
@@ -128,15 +131,64 @@ class Bernoulli(BagDistribution):
         assigned: Array | None = None,
     ) -> Evidence:
         if self._scores_lists(counts, assigned):
-            present, absent = (Weights(counts.table, f) for f in self._formulas(counts))
-            evidence = BernoulliEvidence(names, present, absent, self.threshold)
             with np.errstate(invalid="ignore"):
                 total = class_sums(counts.table, self._formulas(counts)[1])
-            if np.isfinite(total).all():  # which spares a pass over every cell
-                evidence.zeros = Zeros(total, np.zeros(len(names), bool))
-            return evidence
+            return self._evidence_of(names, counts, total)
         tables = self._tables(counts, n_threads, assigned)
         return BernoulliEvidence(names, *tables, self.threshold)
+
+    def _evidence_of(
+        self, names: Sequence[Any], counts: Counts, of_empty_row: Array
+    ) -> Evidence:
+        # An explanation may ask for the absent features' weights after an update.
+        table = counts.table.copy()
+        present, absent = (Weights(table, each) for each in self._formulas(counts))
+        evidence = BernoulliEvidence(names, present, absent, self.threshold)
+        if np.isfinite(of_empty_row).all():  # which spares a pass over every cell
+            evidence.zeros = Zeros(of_empty_row, np.zeros(len(names), bool))
+        return evidence
+
+    @property
+    def has_summary(self) -> bool:
+        return True
+
+    def table_cost(self, counts: CountTable) -> int:
+        return 0 if math.isnan(self.threshold) else super().table_cost(counts)
+
+    def summary(self, counts: CountTable) -> Histogram:
+        return Histogram.of(counts)
+
+    def updated_summary(
+        self, summary: Any, before: CountTable, after: CountTable, classes: Array | None
+    ) -> Histogram:
+        return summary.replaced(before, after, classes)
+
+    def _empty_row(self, counts: Counts, census: Census) -> Array:
+        """Return the score of a row with nothing present, from the distinct counts."""
+        absent, classes = self._formulas(counts)[1], np.arange(len(census.totals))
+        of_zero, (values, codes, often) = (
+            absent(0.0, classes, classes),
+            census.summary.bins(),
+        )
+        corrections = often * (absent(values, codes, codes) - of_zero[codes])
+        return census.n_columns * of_zero + np.bincount(
+            codes, corrections, len(classes)
+        )
+
+    def from_counts(self, counts: Counts, census: Census) -> Smoothed:
+        term = simd.CountedTerm(
+            counts.table.reader(),
+            cast("float", self.alpha),
+            np.zeros(len(census.totals)),
+            rows=counts.class_count,
+            threshold=self.threshold,
+        )
+        return Smoothed([term], self._empty_row(counts, census))
+
+    def evidence_from_counts(
+        self, names: Sequence[Any], counts: Counts, census: Census
+    ) -> Evidence:
+        return self._evidence_of(names, counts, self._empty_row(counts, census))
 
 
 def check_probabilities(sums: Array, rows: Array, alpha: float | Array) -> None:

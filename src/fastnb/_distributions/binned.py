@@ -17,7 +17,7 @@ from fastnb._inputs.subsets import sample_rows, take
 from fastnb._kernels import simd
 from fastnb._kernels.cuts import find_cuts
 from fastnb._kernels.rows import Problem
-from fastnb._statistics.counts import CountTable
+from fastnb._statistics.count_tables import CountTable
 from fastnb._statistics.protocol import Grouping
 from fastnb._statistics.tallies import Tallies
 from fastnb._typing import Array
@@ -68,6 +68,9 @@ class Binned(Categorical):
         table, tops = self.weighed_table(), _tops([own.cuts for own in self.details])
         return [simd.LookupTerm(table, self.n_levels(), Problem.INFINITE, tops)]
 
+    def counted(self) -> Array:
+        return np.array([own.table.by_class().sum() for own in self.details])
+
     def evidence(self) -> Evidence:
         cuts = [own.cuts for own in self.details]
         return BinEvidence(self.names, self.log_table(), cuts, self.times)
@@ -93,7 +96,8 @@ class BinEvidence(CategoryEvidence):
         times: dict[int, str],
     ) -> None:
         n_levels = np.array([len(own) + 1 for own in cuts])
-        super().__init__(names, table, n_levels, self._intervals)
+        super().__init__(names, table, n_levels, self._some_intervals)
+        self._known: dict[int, list[str]] = {}
         self.cuts, self.times = cuts, times
         self.ranks = {
             j: list(range(count)) for j, count in enumerate(n_levels.tolist())
@@ -121,13 +125,18 @@ class BinEvidence(CategoryEvidence):
         if level < 0 or not len(self.cuts[feature]):
             return shown
         text = f"{shown:.7g}" if isinstance(shown, float) else shown
-        interval = self._labels_of(feature)[level]
+        interval = self._some_intervals(feature, [level])[0]
         return f"{text} in {interval}" if interval[0] == "(" else f"{text} ({interval})"
 
     def _shown(self, feature: int, value: float) -> Any:
         if value != value:
             return "(missing)"
         return as_time(value, self.times[feature]) if feature in self.times else value
+
+    def _some_intervals(self, feature: int, levels: list[int]) -> list[str]:
+        if feature not in self._known:
+            self._known[feature] = self._intervals(feature)
+        return [self._known[feature][level] for level in levels]
 
     def _intervals(self, feature: int) -> list[str]:
         return intervals(self.cuts[feature].tolist(), self.times.get(feature))

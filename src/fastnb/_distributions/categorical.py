@@ -18,15 +18,15 @@ from fastnb._distributions.evidence import (
     surprise,
     unseen,
 )
-from fastnb._distributions.listed import check_expansion
+from fastnb._distributions.listed import log
 from fastnb._distributions.listed_levels import LevelLogs, SmoothedLevels
 from fastnb._distributions.numeric import as_time
-from fastnb._inputs.categories import categories_of
+from fastnb._inputs.categories import categories_of, category_of
 from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS
 from fastnb._kernels import simd
 from fastnb._kernels.contrast import Contrast, LookupContrast
 from fastnb._statistics.categories import CategoryCounts
-from fastnb._statistics.counts import CountTable
+from fastnb._statistics.count_tables import CountTable
 from fastnb._statistics.tallies import Tallies, ranges
 from fastnb._typing import Array
 
@@ -39,25 +39,48 @@ class Categorical(Distribution):
     details_type: ClassVar[type] = CategoryCounts
 
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
-        tables, alpha = [own.table for own in self.details], self.options.alpha
-        listed = [j for j, table in enumerate(tables) if table.is_listed and alpha > 0]
-        term = simd.LookupTerm(self.weighed_table(listed), self.n_levels(listed))
-        if not listed:
-            return [term]
-        weights = np.ones(len(tables)) if self.weights is None else self.weights
-        terms = [SmoothedLevels(tables[j], alpha).term(weights[j]) for j in listed]
-        return [simd.ListedLevelsTerm(term, listed, terms)]
+        details = self.details
+        listed = [j for j, own in enumerate(details) if own.table.is_listed]
+        term: Any = None
+        if self.carried is None:
+            term = simd.LookupTerm(self.weighed_table(listed), self.n_levels(listed))
+        elif len(listed) < len(details):
+            term = self._counted(None, sorted({*range(len(details))} - {*listed}))
+        return [self._counted(term, listed) if listed else term]
+
+    def _levels(self, j: int) -> SmoothedLevels:
+        own = self.statistics.details[position := int(self.columns[j])]
+        if self.carried is None:
+            return SmoothedLevels.of(own.table, self.options.alpha)
+        n_used = self.carried[position].n_used
+        return SmoothedLevels(own.table, self.options.alpha, own.totals, n_used)
+
+    def _counted(self, rest: simd.Term | None, places: list[int]) -> simd.Term:
+        """Return a term that adds some columns, from their counts, to the rest."""
+        levels, weights = list(map(self._levels, places)), self.weights
+        return simd.CountedLevelsTerm(
+            rest,
+            len(self.columns),
+            places,
+            [own.counts.reader() for own in levels],
+            [0] * len(places),
+            [own.counts.n_columns for own in levels],
+            np.array([own.signed_totals for own in levels]),
+            self.options.alpha,
+            None if weights is None else weights[places],
+        )
 
     def evidence(self) -> Evidence:
-        # An update changes a dictionary in place, so what is kept for later is a copy.
-        dictionaries = [own.dictionary.copy() for own in self.details]
-        totals = [own.table.by_column() for own in self.details]
-        labels = partial(_labels, dictionaries, totals, self.holds)
+        # An update only adds to a dictionary, so its keys can be read later.
+        labels = partial(_labels, [own.dictionary for own in self.details], self.holds)
         evidence = CategoryEvidence(
             self.names, self._inspected_logs(), self.n_levels(), labels
         )
         evidence.hides_values = True
+        if self.carried is not None:  # the rest is not for explain
+            return evidence
         tables = [own.table for own in self.details]
+        evidence.in_use = np.concatenate([table.by_column() for table in tables]) > 0
         evidence.trust = np.hstack(
             [repeatability(t, np.array([t.n_columns])) for t in tables]
         )
@@ -69,7 +92,7 @@ class Categorical(Distribution):
         return evidence
 
     def counted(self) -> Array:
-        return np.array([own.table.by_class().sum() for own in self.details])
+        return np.array([own.totals.sum() for own in self.details])
 
     def n_levels(self, left_out: Sequence[int] = ()) -> Array:
         n_levels = np.array([own.table.n_columns for own in self.details])
@@ -84,20 +107,16 @@ class Categorical(Distribution):
         return weighed(self.log_table(left_out), weights)
 
     def _inspected_logs(self) -> Any:
-        tables = [own.table for own in self.details]
-        if any(table.is_listed for table in tables):
-            return LevelLogs(tables, self.options.alpha)
+        if self.carried is not None or any(own.table.is_listed for own in self.details):
+            return LevelLogs(list(map(self._levels, range(len(self.columns)))))
         return self.log_table()
 
-    @np.errstate(divide="ignore")
     def log_table(self, left_out: Sequence[int] = ()) -> Array:
         """Return a row for each level of each column, and then a row of zeros."""
         tables = [own.table for j, own in enumerate(self.details) if j not in left_out]
-        n_listed = sum(table.n_columns for table in tables if table.is_listed)
-        check_expansion(len(self.statistics.class_count), n_listed, "alpha=0")
         parts = [_smoothed(table.dense().T, self.options.alpha) for table in tables]
         table = np.concatenate([*parts, np.ones((1, len(self.statistics.class_count)))])
-        return np.log(table, out=table)
+        return log(table)
 
 
 class Binary(Distribution):
@@ -112,12 +131,14 @@ class Binary(Distribution):
     def evidence(self) -> Evidence:
         counts = self._counts()
         logs = np.log(_smoothed(counts, self.options.alpha))
-        return BinaryEvidence(
+        evidence = BinaryEvidence(
             self.names,
             logs.reshape(-1, logs.shape[2]),
             np.full(len(logs), 2),
-            partial(_labels, None, counts.sum(axis=2), self.holds),
+            partial(_labels, None, self.holds),
         )
+        evidence.in_use = counts.sum(axis=2).ravel() > 0
+        return evidence
 
     def _counts(self) -> Array:
         """Return the (columns, 2, classes) weights of the zeros and the ones."""
@@ -129,7 +150,7 @@ class Binary(Distribution):
 def log_probabilities(tallies: Tallies, alpha: float, n_threads: int | None) -> Array:
     """Smooth as scikit-learn does: a row a level, seen or not, then one of zeros."""
     counts, n_levels = tallies.table, tallies.n_levels
-    normaliser = log_or_zero(tallies.column_totals() + alpha * n_levels)
+    normaliser = log_or_zero(tallies.totals + alpha * n_levels)
     table = simd.new_table(counts.n_columns + 1, counts.n_classes)
     table[:-1] = counts.tabulate(n_threads, log=True, by_feature=alpha)
     table[:-1] -= normaliser.T.repeat(n_levels, axis=0)
@@ -174,28 +195,32 @@ def _smoothed(counts: Array, alpha: float) -> Array:
     """
     pooled = counts.sum(axis=-1, keepdims=True)
     seen = pooled > 0
-    counts = np.where(counts.any(axis=-2, keepdims=True), counts, pooled) + alpha * seen
-    totals = counts.sum(axis=-2, keepdims=True)
-    return np.divide(counts, totals, out=np.ones(counts.shape), where=seen)
+    counts = np.where(counts.any(axis=-2, keepdims=True), counts, pooled)
+    totals = counts.sum(axis=-2, keepdims=True) + alpha * seen.sum(
+        axis=-2, keepdims=True
+    )
+    return np.divide(counts + alpha, totals, out=np.ones(counts.shape), where=seen)
 
 
 def _labels(
-    dictionaries: list[Any] | None, totals: Any, holds: list[str], j: int
+    dictionaries: list[Any] | None, holds: list[str], j: int, levels: list[int]
 ) -> list[Any]:
-    """Return column j's categories, 0 and 1 by default, with None for those unseen."""
-    found = categories_of(dictionaries[j]) if dictionaries else [0, 1]
+    """Return some of column j's categories, which are 0 and 1 by default."""
+    found: list[Any] = levels
+    if dictionaries:
+        found = list(map(category_of, map(dictionaries[j].key, levels)))
     if holds[j] == BOOLEANS:
         found = list(map(bool, found))
     elif holds[j] in (DATES, DURATIONS):
         found = [as_time(seconds, holds[j]) for seconds in found]
-    return [c if total else None for c, total in zip(found, totals[j], strict=True)]
+    return found
 
 
 class CategoryEvidence(Evidence):
     """Takes a (levels, classes) table of logs, with the features' levels end to end.
 
-    ``categories`` gives a feature's labels, with None for a level that is not in use;
-    by default they are the codes.
+    ``categories`` gives the labels of some of a feature's levels. By default
+    they are the codes.
     """
 
     kind = "categorical"
@@ -206,15 +231,16 @@ class CategoryEvidence(Evidence):
     def __init__(
         self,
         names: Sequence[Any],
-        table: Array,
+        table: Any,
         n_levels: Array,
-        categories: Callable[[int], list[Any]] | None = None,
+        categories: Callable[[int, list[int]], list[Any]] | None = None,
     ) -> None:
         super().__init__(names, table.shape[1])
         self.table, self.n_levels, self._categories = table, n_levels, categories
         self.starts = n_levels.cumsum() - n_levels
         self.scratch = math.ceil(n_levels.mean()) or 1
-        self._labels: dict[int, Array] = {}
+        # If some levels have no rows, and so no labels: for each, whether it has any.
+        self.in_use: Array | None = None
         # By feature: what its information counts for, and any order of its levels.
         self.trust = np.ones(len(n_levels))
         self.ranks: dict[int, list[int]] = {}
@@ -226,9 +252,8 @@ class CategoryEvidence(Evidence):
 
     def log_likelihood(self, features: Array, values: Array, classes: Array) -> Array:
         levels = self.levels(features, values)
-        return np.where(
-            levels < 0, 0, self.table[self.starts[features] + levels, classes]
-        )
+        lines = self.starts[features] + np.maximum(levels, 0)
+        return np.where(levels < 0, 0, self.table[lines, classes])
 
     def contrast(self, classes: Array) -> Contrast | None:
         if not self.is_coded:
@@ -254,20 +279,24 @@ class CategoryEvidence(Evidence):
         _, labels, probabilities = self.parameters(np.array([feature]))
         return labels[surprise(probabilities, shares)[:, code].argmax()]
 
-    def _labels_of(self, feature: int) -> Array:
-        assert self._categories is not None
-        if feature not in self._labels:
-            self._labels[feature] = as_objects(self._categories(feature))
-        return self._labels[feature]
+    def _labels_of(self, features: Array, levels: Array) -> Array:
+        """Return a label for each pair, or None for a level that is not in use."""
+        if self._categories is None:
+            return levels.astype(object)
+        labels, known = np.full(len(levels), None), np.flatnonzero(levels >= 0)
+        if self.in_use is not None:
+            known = known[self.in_use[self.starts[features[known]] + levels[known]]]
+        known = known[features[known].argsort(kind="stable")]
+        for own in np.split(known, np.flatnonzero(np.diff(features[known])) + 1):
+            if len(own):
+                distinct, places = np.unique(levels[own], return_inverse=True)
+                found = self._categories(features[own[0]], distinct.tolist())
+                labels[own] = as_objects(found)[places]
+        return labels
 
     def shown(self, features: Array, values: Array) -> Array:
         levels = self.levels(features, values)
-        cells = levels.astype(object)
-        if self._categories is not None:
-            pairs = zip(features.tolist(), levels.tolist(), strict=True)
-            cells = as_objects(
-                [self._labels_of(j)[at] if at >= 0 else None for j, at in pairs]
-            )
+        cells = self._labels_of(features, levels)
         for at, (level, cell) in enumerate(zip(levels.tolist(), cells, strict=True)):
             if level < 0 or cell is None:
                 value = values.item(at)
@@ -286,11 +315,9 @@ class CategoryEvidence(Evidence):
             features.repeat(n_levels),
             ranges(self.starts[features], n_levels),
         )
-        labels = (lines - self.starts[owners]).astype(object)
+        labels = self._labels_of(owners, levels := lines - self.starts[owners])
         if self._categories is not None:
-            labels = np.concatenate([self._labels_of(j) for j in features.tolist()])
-            levels = (lines - self.starts[owners]).tolist()
-            order = self._in_order(owners.tolist(), levels, labels)
+            order = self._in_order(owners.tolist(), levels.tolist(), labels)
             owners, lines, labels = owners[order], lines[order], labels[order]
         return Parameters(owners, labels, self._probabilities(lines))
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -59,6 +59,8 @@ class Distribution(ABC):
     columns: Array
     # If learned, the weight on the log-likelihood of each of the table's columns.
     table_weights: Array | None = None
+    # To score from the counts, with no tables: by column, what updates keep up to date.
+    carried: dict[Any, Any] | None = field(default=None, kw_only=True)
 
     @staticmethod
     def outside(values: Array) -> bool:

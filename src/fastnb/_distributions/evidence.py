@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -34,6 +34,23 @@ class Zeros(NamedTuple):
     is_stiff: Array
 
 
+class LazyNames(Sequence[Any]):
+    """Stands for an array of names, and spells only those that are asked for."""
+
+    def __init__(self, spell: Callable[[int], Any], count: int) -> None:
+        self._spell, self._count = spell, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Array:  # type: ignore[override]
+        places = range(self._count)[index] if type(index) is slice else index.tolist()
+        return as_objects([self._spell(at % self._count) for at in places])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_objects, (self[:],)
+
+
 class Evidence(ABC):
     """The fitted distributions of some features. It smooths nothing itself.
 
@@ -57,7 +74,8 @@ class Evidence(ABC):
     listed: Any = None
 
     def __init__(self, names: Sequence[Any], n_classes: int) -> None:
-        self.names, self.n_classes = as_objects(names), n_classes
+        self.names: Any = names if isinstance(names, LazyNames) else as_objects(names)
+        self.n_classes = n_classes
 
     @abstractmethod
     def log_likelihood(self, features: Array, values: Array, classes: Array) -> Array:

@@ -94,7 +94,7 @@ def missing_weights(statistics: TableStatistics) -> Array:
     """Return the (classes, columns) weight of the rows that had no value."""
     rows, present = statistics.class_count[:, None], statistics.moments.weight.copy()
     for j, own in statistics.categories().items():
-        present[:, j] = own.table.by_class()
+        present[:, j] = own.totals
     return np.where(rows - present > 1e-10 * rows, rows - present, 0)
 
 

@@ -11,19 +11,24 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastnb._kernels import simd
 from fastnb._kernels.lists import Lists
-from fastnb._statistics.counts import CountTable, ListTable
+from fastnb._statistics.count_tables import BLOCK_ENTRIES, CountTable, ListTable
 from fastnb._statistics.protocol import Positions
 from fastnb._typing import Array
 
 # From counts, their classes and their columns, which broadcast together, to weights.
 Formula: TypeAlias = Callable[[Any, Array, Array], Array]
 
-# From this share of the classes up, adding whole vectors beats following a list.
-_FULLNESS = 1 / 5
-_BLOCK_ENTRIES = 1 << 15
+# As the kernels take it, so that a weight has the same bits wherever it is worked out.
+log = simd.logs_of
 # The most cells that listed counts are expanded to unasked: 2 GiB a table.
 MOST_EXPANDED = 1 << 28
+
+
+def least_full(n_classes: int) -> int:
+    """Return from how many entries adding whole vectors beats following a list."""
+    return 1 + n_classes // 5
 
 
 def corrections(counts: CountTable, formula: Formula) -> Lists:
@@ -32,7 +37,9 @@ def corrections(counts: CountTable, formula: Formula) -> Lists:
     def difference(values: Array, classes: Array, columns: Array) -> Array:
         return formula(values, classes, columns) - formula(0.0, classes, columns)
 
-    return counts.lists().mapped(difference, _FULLNESS, _BLOCK_ENTRIES)
+    return counts.lists().mapped(
+        difference, BLOCK_ENTRIES, least_full(counts.n_classes)
+    )
 
 
 def class_sums(counts: CountTable, formula: Formula) -> Array:
@@ -52,12 +59,6 @@ def check_expansion(n_classes: int, n_columns: int, cause: str) -> None:
         )
 
 
-def log(values: Any) -> Array:
-    """Return the log, which is -inf from 0 down, as ``simd.tabulate`` has it."""
-    with np.errstate(divide="ignore"):
-        return np.log(np.maximum(values, 0))
-
-
 def finite(logs: Array) -> Array:
     return np.where(np.isinf(logs), 0.0, logs)
 
@@ -68,6 +69,11 @@ class Weights:
     def __init__(self, counts: CountTable, formula: Formula) -> None:
         self._counts, self._formula = counts, formula
         self.shape = counts.n_columns, counts.n_classes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Become the table, since pickle cannot store a formula."""
+        check_expansion(*self.shape[::-1], "an explanation that is pickled")
+        return np.asarray, (self[:],)
 
     def __getitem__(self, index: Any) -> Array:
         if isinstance(index, tuple):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastnb._distributions.evidence import BLOCK_CELLS, surprise_given
-from fastnb._statistics.counts import CountTable, ListTable
+from fastnb._statistics.count_tables import CountTable, ListTable
 from fastnb._typing import Array
 
 _SIFTED_AT_ONCE = 256

@@ -1,7 +1,7 @@
-"""The categorical distribution of a column whose counts are mostly zeros.
+"""The categorical distribution, with no table of every category's weights.
 
-It smooths as ``categorical.py`` does: a category that no class has counted is no
-evidence, and a class that has counted nothing takes the counts of all classes.
+It smooths as ``categorical.py`` does. In ``NaiveBayes``, a category that no class has
+counted is no evidence, and a class that has counted nothing takes the counts of all.
 """
 
 from __future__ import annotations
@@ -12,46 +12,45 @@ from typing import Any
 import numpy as np
 
 from fastnb._distributions.bag import log_or_zero
-from fastnb._distributions.listed import Weights, check_expansion, corrections, log
+from fastnb._distributions.listed import Weights, check_expansion, log
 from fastnb._kernels import simd
-from fastnb._statistics.counts import CountTable
+from fastnb._statistics.count_tables import CountTable
+from fastnb._statistics.tallies import STRICT, Tallies
 from fastnb._typing import Array
 
 
 class SmoothedLevels:
-    def __init__(self, counts: CountTable, alpha: float) -> None:
+    """Takes each class's sum of counts, and the number of categories that have any."""
+
+    def __init__(
+        self, counts: CountTable, alpha: float, totals: Array, n_used: int
+    ) -> None:
         self.counts, self.alpha = counts, alpha
-        self.pooled, totals = counts.by_column(), counts.by_class()
-        self.is_empty = totals == 0
-        totals[self.is_empty] = self.pooled.sum()
-        self.normaliser = log_or_zero(totals + alpha * np.count_nonzero(self.pooled))
+        # What each class's counts are divided by; negated, if it takes those of all.
+        self.signed_totals = totals + alpha * n_used
+        if np.count_nonzero(totals) < len(totals):
+            self.signed_totals[totals == 0] = -(totals.sum() + alpha * n_used) or 1
+
+    @classmethod
+    def of(cls, counts: CountTable, alpha: float) -> SmoothedLevels:
+        """Smooth a copy, which no update changes."""
+        n_used = int(np.count_nonzero(counts.by_column()))
+        return cls(counts.copy(), alpha, counts.by_class(), n_used)
 
     def logs(self, values: Any, classes: Array, levels: Array) -> Array:
         """Return the log-probabilities of some cells: a ``Formula``."""
-        pooled = self.pooled[levels]
-        logs = log(np.where(self.is_empty[classes], pooled, values) + self.alpha)
-        return np.where(pooled > 0, logs - self.normaliser[classes], 0)
-
-    def term(self, weight: float) -> simd.Term:
-        """Return the term, with a column a level. ``alpha`` must be above 0."""
-        of_zero, borrowed = np.log(self.alpha), None
-        if self.is_empty.any():
-            borrowed = log(self.pooled + self.alpha) - of_zero
-        return simd.ListedTerm(
-            corrections(self.counts, lambda v, *_: weight * log(v + self.alpha)),
-            weight * (of_zero - self.normaliser),
-            borrowed,
-            weight * self.is_empty,
-        )
+        pooled, totals = self.counts.sums_of(levels), self.signed_totals[classes]
+        logs = log((np.where(totals < 0, pooled, values) + self.alpha) / abs(totals))
+        return np.where(pooled > 0, logs, 0)
 
 
 class LevelLogs:
     """Stands for a (levels, classes) table with several columns' levels end to end."""
 
-    def __init__(self, tables: Sequence[CountTable], alpha: float) -> None:
-        self._parts = [Weights(t, SmoothedLevels(t, alpha).logs) for t in tables]
-        self._starts = np.cumsum([0, *(table.n_columns for table in tables)])
-        self.shape = int(self._starts[-1]), tables[0].n_classes
+    def __init__(self, columns: Sequence[SmoothedLevels]) -> None:
+        self._parts = [Weights(own.counts, own.logs) for own in columns]
+        self._starts = np.cumsum([0, *(own.counts.n_columns for own in columns)])
+        self.shape = int(self._starts[-1]), columns[0].counts.n_classes
 
     def __getitem__(self, index: Any) -> Array:
         if isinstance(index, slice):
@@ -69,3 +68,43 @@ class LevelLogs:
                 levels = lines[own] - self._starts[j]
                 logs[own] = part[levels if classes is None else (levels, classes[own])]
         return logs
+
+
+class SmoothedCodes:
+    """Stands for the table of ``CategoricalNB``, in which every level is evidence."""
+
+    def __init__(self, tallies: Tallies, alpha: float, fewest: Array) -> None:
+        self._tallies, self._alpha = tallies, alpha
+        self.n_levels = np.maximum(tallies.n_levels, fewest)
+        self._normaliser = log_or_zero(tallies.totals + alpha * self.n_levels).T
+        self.shape = int(self.n_levels.sum()), len(tallies.class_count)
+
+    def term(self) -> simd.Term:
+        own, n_columns = self._tallies, len(self.n_levels)
+        return simd.CountedLevelsTerm(
+            None,
+            n_columns,
+            np.arange(n_columns),
+            [own.table.reader()],
+            own.starts,
+            own.n_levels,
+            self._normaliser,
+            self._alpha,
+            n_scored=self.n_levels,
+            checks=STRICT,
+        )
+
+    def __getitem__(self, index: Any) -> Array:
+        if not isinstance(index, tuple):
+            lines = np.arange(self.shape[0])[index] if type(index) is slice else index
+            check_expansion(self.shape[1], len(lines), "a table of every category")
+            index = lines[:, None], np.arange(self.shape[1])
+        (lines, classes), own = index, self._tallies
+        stops = self.n_levels.cumsum()
+        columns = stops.searchsorted(lines, "right")
+        levels = lines - (stops - self.n_levels)[columns]
+        is_stored = levels < own.n_levels[columns]
+        counts = own.table.at(classes, own.starts[columns] + levels * is_stored)
+        return (
+            log(counts * is_stored + self._alpha) - self._normaliser[columns, classes]
+        )

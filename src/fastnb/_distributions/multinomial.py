@@ -4,25 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from fastnb._distributions.bag import (
     BagDistribution,
     BagEvidence,
+    Census,
     Smoothed,
     log_or_zero,
     veto,
 )
 from fastnb._distributions.evidence import Evidence, surprise, times
-from fastnb._distributions.listed import Formula, Weights, corrections, finite, log
+from fastnb._distributions.listed import (
+    Formula,
+    Weights,
+    corrections,
+    finite,
+    least_full,
+    log,
+)
 from fastnb._distributions.listed_divergence import ListedDivergence
 from fastnb._kernels import simd
-from fastnb._kernels.edits import Edits
 from fastnb._kernels.lists import Lists
-from fastnb._statistics.counts import Counts, CountTable, ListTable, widened
-from fastnb._statistics.protocol import Positions
+from fastnb._statistics.count_tables import CountTable, ListTable
+from fastnb._statistics.counts import Counts
 from fastnb._typing import Array
 
 
@@ -30,14 +37,14 @@ class _Listed(NamedTuple):
     """Log counts: each column's for a count of zero, and the others' corrections."""
 
     corrections: Lists
-    # None if every column's is that of ``alpha``. It may have spare room.
+    # None if every column's is that of ``alpha``.
     of_zeros: Array | None
 
 
 class Multinomial(BagDistribution):
     """A weight is a log count less its class's normaliser.
 
-    The two are kept apart, so that new counts in a few columns change few weights.
+    The two are kept apart, so that a log count can be worked out from its column alone.
     """
 
     def _is_local(self) -> bool:
@@ -49,14 +56,14 @@ class Multinomial(BagDistribution):
     ) -> Array:
         return counts.tabulate(n_threads, log=True, by_feature=alpha)
 
-    def _log_formula(self, counts: CountTable, alpha: float | Array) -> Formula:
-        """Return what ``_log_counts`` does, for any cells."""
-        return lambda values, _, columns: log(values + _of_columns(alpha, columns))
+    def _log_formula(self, counts: CountTable, is_for_all: bool = True) -> Formula:
+        """Return what ``_log_counts`` does, for all cells in turn or for a few."""
+        return lambda values, _, columns: log(values + self.alpha_of(columns))
 
-    def _formula(self, counts: Counts) -> Formula:
+    def _formula(self, counts: CountTable, census: Census) -> Formula:
         """Return what ``weights`` does, for any cells."""
-        logs = self._log_formula(counts.table, self.alpha)
-        normaliser = self._normaliser(counts.totals, counts.table.n_columns)
+        logs = self._log_formula(counts, False)
+        normaliser = self._normaliser(census.totals, census.n_columns)
         return lambda values, k, j: logs(values, k, j) - normaliser[k]
 
     def _zeros_differ(self) -> bool:
@@ -73,15 +80,15 @@ class Multinomial(BagDistribution):
         lists, of_zeros = logs
         by_class = -self._normaliser(totals, lists.n_columns)
         if of_zeros is None:
-            return simd.ListedTerm(lists, by_class + np.log(self.alpha or 1.0))
-        return simd.ListedTerm(lists, by_class, of_zeros[: lists.n_columns])
+            return simd.ListedTerm(lists, by_class + log(self.alpha or 1.0))
+        return simd.ListedTerm(lists, by_class, of_zeros)
 
     def _smooth_lists(self, counts: Counts) -> Smoothed:
         table = counts.table
-        logs = self._log_formula(table, self.alpha)
+        logs = self._log_formula(table)
         if self._is_local():
             listed = self._listed(table, logs)
-            return Smoothed([self._listed_term(listed, counts.totals)], 0.0, listed)
+            return Smoothed([self._listed_term(listed, counts.totals)])
         listed = self._listed(table, lambda *cells: finite(logs(*cells)))
         lists, of_zeros = self._listed(
             table, lambda *cells: np.isinf(logs(*cells)) * 1.0
@@ -91,28 +98,10 @@ class Multinomial(BagDistribution):
         term = self._listed_term(listed, counts.totals)
         return Smoothed([term, simd.Veto(votes, np.zeros(table.n_classes))])
 
-    def _refreshed_lists(
-        self, old: _Listed, counts: CountTable, columns: Array, rows: Array, size: int
-    ) -> _Listed:
-        touched = counts.take(Positions(None, columns))
-        new = self._listed(touched, self._log_formula(touched, self.alpha_of(columns)))
-        edits, of_zeros = Edits(True), old.of_zeros
-        lists = old.corrections.updated(new.corrections, rows, size, edits, False)
-        edits.commit()
-        if of_zeros is not None:
-            if len(of_zeros) < size:
-                of_zeros = widened(of_zeros, size + size // 2)
-            of_zeros[rows] = new.of_zeros
-        return _Listed(lists, of_zeros)
-
     def _normaliser(self, totals: Array, n_columns: int) -> Array:
         alpha = self.alpha
         added = alpha * n_columns if isinstance(alpha, float) else alpha.sum()
         return log_or_zero(totals + added)
-
-    def _reach(self, at: Positions) -> Positions:
-        """Return the weights that change when the counts ``at`` these places do."""
-        return at
 
     def _listed_divergence(self, counts: Counts) -> ListedDivergence:
         normaliser = self._normaliser(counts.totals, counts.table.n_columns)
@@ -140,33 +129,24 @@ class Multinomial(BagDistribution):
             return Smoothed(terms_for(weights, counts.class_count))
         table = self._log_counts(counts.table, self.alpha, n_threads)
         term = simd.LinearTerm(table, self._normaliser(counts.totals, len(table)))
-        return Smoothed([term], 0.0, table)
+        return Smoothed([term])
 
-    def refreshed(
-        self,
-        old: Smoothed,
-        counts: CountTable,
-        at: Positions,
-        rows: Array,
-        totals: Array,
-        n_columns: int,
-    ) -> Smoothed | None:
-        table, is_large = old.table, self._is_large(counts, n_columns)
-        # A model must score as it would after being saved and loaded.
-        if table is None or isinstance(table, _Listed) != is_large:
-            return None
-        if is_large:
-            assert at.columns is not None
-            table = self._refreshed_lists(table, counts, at.columns, rows, n_columns)
-            return Smoothed([self._listed_term(table, totals)], 0.0, table)
-        if len(table) < n_columns:  # spare rows make a new word cost the same always
-            longer = simd.new_table(n_columns + n_columns // 2, len(totals))
-            longer[: len(table)], table = table, longer
-        at = self._reach(at)
-        logs = self._log_counts(counts.take(at), self.alpha_of(at.columns), 1)
-        table[rows if at.classes is None else (rows[:, None], at.classes)] = logs
-        term = simd.LinearTerm(table[:n_columns], self._normaliser(totals, n_columns))
-        return Smoothed([term], 0.0, table)
+    def _least_full(self, counts: CountTable, census: Census) -> int:
+        """Return what makes a ``CountedTerm`` add up as the term of ``smooth`` does."""
+        return self._is_large(counts, census.n_columns) * least_full(counts.n_classes)
+
+    def from_counts(self, counts: Counts, census: Census) -> Smoothed:
+        normaliser = self._normaliser(census.totals, census.n_columns)
+        if full := self._least_full(counts.table, census):
+            normaliser -= log(self.alpha)
+        reader, alpha = counts.table.reader(), cast("float", self.alpha)
+        return Smoothed([simd.CountedTerm(reader, alpha, normaliser, False, full)])
+
+    def evidence_from_counts(
+        self, names: Sequence[Any], counts: Counts, census: Census
+    ) -> Evidence:
+        logs = Weights(counts.table, self._formula(counts.table, census))
+        return MultinomialEvidence(names, logs)
 
     def evidence(
         self,
@@ -176,8 +156,7 @@ class Multinomial(BagDistribution):
         assigned: Array | None = None,
     ) -> Evidence:
         if self._scores_lists(counts, assigned):
-            logs = Weights(counts.table, self._formula(counts))
-            return MultinomialEvidence(names, logs)
+            return self.evidence_from_counts(names, *self._snapshot(counts))
         weights = self._whole(counts, n_threads, assigned)
         return MultinomialEvidence(
             names, _without_certainty(weights, counts.class_count)
@@ -201,9 +180,9 @@ class Complement(Multinomial):
             n_threads, out_of=counts.by_column(), by_feature=alpha, log=True, scale=-1
         )
 
-    def _log_formula(self, counts: CountTable, alpha: float | Array) -> Formula:
-        sums = counts.by_column()
-        return lambda values, _, j: -log(sums[j] - values + _of_columns(alpha, j))
+    def _log_formula(self, counts: CountTable, is_for_all: bool = True) -> Formula:
+        sums = counts.by_column().take if is_for_all else counts.sums_of
+        return lambda values, _, j: -log(sums(j) - values + self.alpha_of(j))
 
     def _zeros_differ(self) -> bool:
         return True
@@ -211,20 +190,29 @@ class Complement(Multinomial):
     def _needs_table(self) -> str | None:
         return None if super()._is_local() else "alpha=0"
 
-    def _scales(self, counts: Counts) -> Array:
-        """Return what ``norm`` multiplies each class's weights by."""
-        table = counts.table
-        lists, of_zeros = self._listed(table, self._log_formula(table, self.alpha))
+    @property
+    def has_summary(self) -> bool:
+        return self.norm
+
+    def summary(self, counts: CountTable) -> Array:
+        """Return each class's sum of log counts."""
+        lists, of_zeros = self._listed(counts, self._log_formula(counts))
         assert of_zeros is not None
-        sizes = ListTable(lists).by_class() + of_zeros.sum()
-        sizes -= table.n_columns * self._normaliser(counts.totals, table.n_columns)
+        return ListTable(lists).by_class() + of_zeros.sum()
+
+    def _scales(self, census: Census) -> Array:
+        """Return what ``norm`` multiplies each class's weights by."""
+        if not self.norm:
+            return np.ones(len(census.totals))
+        n_columns, totals, sums = census
+        sizes = sums - n_columns * self._normaliser(totals, n_columns)
         return 1 / np.where(sizes > 0, sizes, 1.0)
 
     def _smooth_lists(self, counts: Counts) -> Smoothed:
         if not self.norm:
             return super()._smooth_lists(counts)
-        table, scales = counts.table, self._scales(counts)
-        logs, columns = self._log_formula(table, self.alpha), np.arange(table.n_columns)
+        table, scales = counts.table, self._scales(self.census(counts))
+        logs, columns = self._log_formula(table), np.arange(table.n_columns)
         lists = corrections(table, lambda values, k, j: logs(values, k, j) * scales[k])
         by_class = -self._normaliser(counts.totals, table.n_columns) * scales
         of_zeros = logs(0.0, np.zeros(1, np.intp), columns)
@@ -232,9 +220,6 @@ class Complement(Multinomial):
 
     def _normaliser(self, totals: Array, n_columns: int) -> Array:
         return -super()._normaliser(totals.sum() - totals, n_columns)
-
-    def _reach(self, at: Positions) -> Positions:
-        return Positions(None, at.columns)
 
     def _listed_divergence(self, counts: Counts) -> ListedDivergence:
         by_class = np.exp(self._normaliser(counts.totals, counts.table.n_columns))
@@ -261,22 +246,34 @@ class Complement(Multinomial):
         assigned: Array | None = None,
     ) -> Evidence:
         if self._scores_lists(counts, assigned):
-            table, formula = counts.table, self._formula(counts)
-            scales = self._scales(counts) if self.norm else np.ones(table.n_classes)
-            return ComplementEvidence(
-                names,
-                Weights(table, lambda *cells: -formula(*cells)),
-                Weights(table, lambda values, k, j: formula(values, k, j) * scales[k]),
-            )
+            return self.evidence_from_counts(names, *self._snapshot(counts))
         weights = self._whole(counts, n_threads, assigned)
         scaled = self.norm and assigned is None
         logs = -(super().weights(counts, n_threads) if scaled else weights)
         weights = _without_certainty(weights, counts.class_count)
         return ComplementEvidence(names, logs, weights)
 
+    def from_counts(self, counts: Counts, census: Census) -> Smoothed:
+        term = simd.CountedTerm(
+            counts.table.reader(),
+            cast("float", self.alpha),
+            self._normaliser(census.totals, census.n_columns),
+            True,
+            self._least_full(counts.table, census),
+            scales=self._scales(census) if self.norm else None,
+        )
+        return Smoothed([term])
 
-def _of_columns(alpha: float | Array, columns: Array) -> float | Array:
-    return alpha[columns] if isinstance(alpha, np.ndarray) else alpha
+    def evidence_from_counts(
+        self, names: Sequence[Any], counts: Counts, census: Census
+    ) -> Evidence:
+        table, scales = counts.table, self._scales(census)
+        formula = self._formula(table, census)
+        return ComplementEvidence(
+            names,
+            Weights(table, lambda *cells: -formula(*cells)),
+            Weights(table, lambda values, k, j: formula(values, k, j) * scales[k]),
+        )
 
 
 def terms_for(weights: Array, class_count: Array) -> list[simd.Term]:

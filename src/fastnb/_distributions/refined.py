@@ -15,7 +15,8 @@ from fastnb._distributions.listed_divergence import ListedDivergence
 from fastnb._distributions.multinomial import MultinomialEvidence
 from fastnb._kernels import simd
 from fastnb._kernels.lists import Lists
-from fastnb._statistics.counts import Counts, CountTable, ListTable, suits_lists
+from fastnb._statistics.count_tables import CountTable, ListTable, suits_lists
+from fastnb._statistics.counts import Counts
 from fastnb._typing import Array
 
 

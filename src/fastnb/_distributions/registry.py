@@ -62,13 +62,14 @@ def choose(statistics: TableStatistics, options: Options) -> list[str]:
 
 def kinds_of(statistics: TableStatistics, options: Options) -> list[type[Distribution]]:
     """Return the class that scores each column by its counts."""
-    kinds, varies = [], statistics.varying().tolist()
+    kinds, varies = [], None
     for j, name in enumerate(choose(statistics, options)):
         own, kind = statistics.details[j], DISTRIBUTIONS[name]
         if kind is Categorical and not isinstance(own, CategoryCounts):
             kind = Binary
-        elif own is None and not varies[j] and kind is not Ignored:
-            kind = Gaussian  # with a variance of 0, which is no evidence
+        elif own is None and kind not in (Gaussian, Ignored):
+            varies = varies or statistics.varying().tolist()
+            kind = kind if varies[j] else Gaussian  # whose variance of 0 is no evidence
         kinds.append(kind)
     return kinds
 
@@ -95,6 +96,7 @@ def group(
     options: Options,
     weights: Array | None = None,
     grids: Sequence[Grid] | None = None,
+    carried: dict[Any, Any] | None = None,
 ) -> list[Distribution]:
     """Sort the columns by how they are scored. Text columns come last, each alone.
 
@@ -109,7 +111,8 @@ def group(
         own.setdefault(kinds[j], []).append(j)
 
     def made(kind: Any, columns: list[int], *more: Any) -> Distribution:
-        return kind(statistics, options, np.array(columns, np.int32), weights, *more)
+        positions = np.array(columns, np.int32)
+        return kind(statistics, options, positions, weights, *more, carried=carried)
 
     texts = [made(Text, [j]) for j in own.pop(Text, [])]
     groups = [made(*each) for each in own.items()]

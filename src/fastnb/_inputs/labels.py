@@ -87,6 +87,11 @@ def has_no_rows(X: Any, y: Any) -> bool:
     return _length(X) == 0 == _length(y)
 
 
+def rows_in(X: Any) -> int | None:
+    """Return the number of rows, if that is known without reading them."""
+    return _length(next(iter(X.values()), None) if type(X) is dict else X)
+
+
 def _length(values: Any) -> int | None:
     if shape := getattr(values, "shape", None):
         return shape[0] if isinstance(shape[0], int) else None  # Dask's is lazy

@@ -12,6 +12,7 @@ import numpy as np
 from fastnb._inputs.columns import DATES, DURATIONS, MIXED, STRINGS, read_series
 from fastnb._inputs.frames import POLARS_KINDS, as_frame, is_masked
 from fastnb._kernels import simd
+from fastnb._kernels.cells import copy_sparse
 from fastnb._kernels.problems import report
 from fastnb._kernels.rows import Problem, Rows
 from fastnb._typing import Array
@@ -44,6 +45,8 @@ def read_matrix(X: Any) -> tuple[Rows, list[Any] | None]:
 
 def as_numbers(values: Any) -> Array:
     """Return an array of a real dtype, without a copy if ``values`` is one already."""
+    if type(values) is np.ndarray and values.dtype.kind in "fiub":
+        return values
     if is_masked(values):
         raise ValueError(
             "X has masked cells. fastnb.NaiveBayes accepts them as missing values."
@@ -72,11 +75,24 @@ def as_numbers(values: Any) -> Array:
 
 def compact(rows: simd.Sparse) -> tuple[Array, simd.Sparse]:
     """Return the columns that hold entries, and a view of those columns alone."""
-    columns, indices = np.unique(rows.indices[: rows.n_values], return_inverse=True)
+    columns = rows.indices[: rows.n_values].astype(np.intp)
+    if np.count_nonzero(columns[1:] <= columns[:-1]):
+        columns, indices = np.unique(columns, return_inverse=True)
+    else:  # as in one row
+        indices = np.arange(len(columns))
     if len(columns) and not 0 <= columns[0] <= columns[-1] < rows.n_columns:
         report(Problem.MALFORMED)
     view = simd.Sparse(rows.data, indices, rows.indptr, rows.n_rows, len(columns))
     return columns, view
+
+
+def filled(rows: Rows) -> Rows:
+    """Return a dense copy of sparse rows."""
+    rows = rows.by_rows() if isinstance(rows, simd.Scattered) else rows
+    values, columns, starts = copy_sparse(rows, 0, rows.n_rows)
+    cells = np.zeros((rows.n_rows, rows.n_columns))
+    cells[np.arange(rows.n_rows).repeat(np.diff(starts)), columns] = values
+    return simd.Dense(cells)
 
 
 def _check_dimensions(ndim: int) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
@@ -52,6 +52,10 @@ class Part:
             part.weights = np.broadcast_to(group.weights, len(evidence.names))
         return part
 
+    def placed(self) -> tuple[Array | slice, Array]:
+        """Return the features that are among the model's columns, and where."""
+        return slice(None), self.columns
+
     @property
     def is_one_column(self) -> bool:
         return self.evidence.owner is not None
@@ -69,6 +73,17 @@ class Part:
             if self.is_one_column
             else names
         )
+
+
+@dataclass(eq=False)
+class UnplacedPart(Part):
+    """For ``explain``, which seldom needs places. ``features`` gives those in order."""
+
+    features: Callable[[], Array] = field(kw_only=True)
+
+    def placed(self) -> tuple[Array | slice, Array]:
+        features = self.features()
+        return features, np.arange(len(features))
 
 
 class ModelColumn(NamedTuple):
@@ -102,9 +117,9 @@ class Description:
     def names(self) -> Array:
         names = np.empty(self.n_terms, object)
         for part in self.parts:
-            own = part.evidence
-            names[part.columns] = (
-                as_objects([own.owner]) if part.is_one_column else own.names
+            own, (features, columns) = part.evidence, part.placed()
+            names[columns] = (
+                as_objects([own.owner]) if part.is_one_column else own.names[features]
             )
         return names
 

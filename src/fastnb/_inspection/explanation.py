@@ -114,8 +114,9 @@ class Explanation(Displayed):
         [[0.0, 0.0, 1.39, 0.0], [0.0, 0.0, 0.0, -0.69]]
         """
         first, order = self._ledgers[0], np.arange(self._model.n_terms)
-        if np.array_equal(first.part.columns, order) and not first.part.is_one_column:
-            matrix = first.matrix()
+        features, columns = first.part.placed()
+        if np.array_equal(columns, order) and not first.part.is_one_column:
+            matrix = first.matrix()[:, features]
         else:
             matrix = np.zeros((len(self), len(order)))
             for ledger in self._ledgers:

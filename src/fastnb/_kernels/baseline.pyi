@@ -129,10 +129,47 @@ class ListedTerm(Term):
         counting: bool = ...,
     ) -> None: ...
 
-class ListedLevelsTerm(Term):
+class CountReader:
+    n_classes: int
+    n_columns: int
     def __init__(
-        self, rest: Term, columns: Sequence[int], terms: Sequence[Term]
+        self,
+        table: Any,
+        places: _Array | None = None,
+        scales: _Array | None = None,
+        least: float = 0,
     ) -> None: ...
+
+class CountedTerm(Term):
+    def __init__(
+        self,
+        counts: CountReader,
+        alpha: float,
+        normaliser: _Array,
+        complement: bool = False,
+        least_full: int = 0,
+        rows: _Array | None = None,
+        threshold: float = ...,
+        scales: _Array | None = None,
+    ) -> None: ...
+
+class CountedLevelsTerm(Term):
+    def __init__(
+        self,
+        rest: Term | None,
+        n_columns: int,
+        columns: Any,
+        readers: Sequence[CountReader],
+        starts: Any,
+        n_levels: Any,
+        totals: _Array,
+        alpha: float,
+        weights: _Array | None = None,
+        n_scored: _Array | None = None,
+        checks: int = 0,
+    ) -> None: ...
+
+def logs_of(values: Any) -> _Array: ...
 
 class GridTerm(Term):
     def __init__(

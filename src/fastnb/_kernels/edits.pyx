@@ -161,6 +161,13 @@ cdef class TokenWrite(Write):
                 at += 1
 
 
+cdef int mark_outdated(fit, bint outdated) except -1:
+    while fit is not None:
+        fit.outdated = outdated
+        fit = fit.recent
+    return 0
+
+
 @cython.final
 cdef class Edits:
     """Collects changes to arrays and dictionaries. Each method returns the one to keep.
@@ -224,16 +231,14 @@ cdef class Edits:
         The ``old`` fit is marked as outdated first, so that its readers start again.
         """
         cdef Dictionary dictionary
-        if old is not None:
-            old.outdated = True
+        mark_outdated(old, True)
         try:  # only this part can fail, for want of memory
             for dictionary, _, other, ids in self.extensions:
                 dictionary.add_new(other, ids, False)
         except MemoryError:
             for dictionary, size, _, _ in self.extensions:
                 dictionary.truncate(size)
-            if old is not None:
-                old.outdated = False
+            mark_outdated(old, False)
             raise
         for write in self.writes:
             (<Write>write).apply()

@@ -1,4 +1,4 @@
-# Adds one table of lists to some columns of another, or puts it in their place.
+# Adds one table of lists to some columns of another.
 
 
 cdef Py_ssize_t merge(Column first, Column second, Column out) noexcept:
@@ -23,15 +23,14 @@ cdef class Update:
     cdef const cnp.npy_intp* columns
     cdef Py_ssize_t n_columns
     cdef Py_ssize_t room  # the most that the touched columns will take
-    cdef bint adds
     cdef Column sums
 
-    def __cinit__(self, Lists old, Lists other, columns, Py_ssize_t n_columns, adds):
+    def __cinit__(self, Lists old, Lists other, columns, Py_ssize_t n_columns):
         if other.n_classes != old.n_classes or (
             other.layout.least_full != old.layout.least_full
         ):
             raise ValueError("The tables do not have the same classes and fullness.")
-        self.old, self.other, self.adds = old, other.take(None), adds
+        self.old, self.other = old, other.take(None)
         self.n_columns = max(n_columns, old.n_columns)
         self.column_array = checked_places(columns, other.n_columns, self.n_columns)
         self.columns = places_in(self.column_array)
@@ -41,7 +40,7 @@ cdef class Update:
         cdef Py_ssize_t i, length
         for i in range(other.n_columns):
             length = length_of(self.other.layout.spans[i])
-            length += length_of(self.old_span(self.place_of(i))) if self.adds else 0
+            length += length_of(self.old_span(self.place_of(i)))
             self.room += room_for(&old.layout, length)
 
     cdef inline Py_ssize_t place_of(self, Py_ssize_t i) noexcept:
@@ -54,8 +53,6 @@ cdef class Update:
         """Give ``new`` what becomes of an old column, and return its span."""
         cdef int64_t span = self.other.layout.spans[i]
         cdef Column given = column_of(&self.other.layout, span)
-        if not self.adds:
-            return new.append(given, length_of(span))
         cdef Column known = column_of(&self.old.layout, before)
         return new.append(self.sums, merge(known, given, self.sums))
 
@@ -95,12 +92,11 @@ cdef class Update:
         for j in range(self.n_columns):
             length = length_of(self.old_span(j))
             if sources[j]:
-                length *= self.adds
                 length += length_of(self.other.layout.spans[sources[j] - 1])
             room += room_for(&new.layout, length)
         # Spare room in proportion to the table keeps moves rare.
         room += (room + self.n_columns) // (2 if growing else 8)
-        new.allocate(self.n_columns, room)
+        new.allocate(self.n_columns + self.n_columns // (2 if growing else 16), room)
         cdef int64_t span
         for j in range(self.n_columns):
             allow_interrupt(j)

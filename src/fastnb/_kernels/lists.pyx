@@ -4,6 +4,9 @@ The lists lie in one heap and never change. An update writes new lists for the c
 that it touches after the old ones, where no reader looks, and then redirects those
 columns' spans. It thus costs the batch and is all or nothing. When the heap is full,
 the live lists move to a new one, as in a copying garbage collector.
+
+A reader of a table that is out of date may meet a class that came with the update, and
+so must check classes before it uses them as indices.
 """
 
 cimport cython
@@ -56,19 +59,21 @@ cdef inline int allow_interrupt(Py_ssize_t column) except -1:
 
 @cython.final
 cdef class Lists:
-    """A column that has more than the share ``fullness`` of the classes is kept whole.
+    """A column that has at least ``least_full`` entries is kept whole.
 
-    The default is the share at which that takes no more memory.
+    By default none is, so that a table can take more classes without being rewritten.
     """
 
     def __cinit__(
-        self, Py_ssize_t n_classes, Py_ssize_t n_columns, double fullness=2.0 / 3
+        self,
+        Py_ssize_t n_classes,
+        Py_ssize_t n_columns,
+        Py_ssize_t least_full=INT32_MAX,
     ):
         if not (0 < n_classes < 1 << LENGTH_BITS and 0 <= n_columns <= INT32_MAX):
             raise ValueError(f"A table cannot be {n_classes} by {n_columns}.")
         self.n_classes, self.n_columns = n_classes, n_columns
-        self.layout.n_classes = n_classes
-        self.layout.least_full = 1 + <Py_ssize_t>(n_classes * min(fullness, 2.0 / 3))
+        self.layout.n_classes, self.layout.least_full = n_classes, max(least_full, 1)
 
     cdef int allocate(self, Py_ssize_t n_spans, Py_ssize_t room) except -1:
         # Pages that are never written take no memory.
@@ -90,7 +95,9 @@ cdef class Lists:
             room += room_for(&self.layout, lengths[j])
             self.n_entries += lengths[j]
         # With some to spare, the first updates need not move the heap.
-        self.allocate(self.n_columns, room + (room + self.n_columns) // 8)
+        self.allocate(
+            self.n_columns + self.n_columns // 16, room + (room + self.n_columns) // 8
+        )
         for j in range(self.n_columns):
             self.layout.spans[j] = self.claim(lengths[j])
         return 0
@@ -182,7 +189,7 @@ cdef class Lists:
             and (<object>cells).shape == (self.n_classes, self.n_columns)
         ):
             raise ValueError("The array does not have the table's shape.")
-        cdef Py_ssize_t j, at, step = cells.strides[0]
+        cdef Py_ssize_t j, at, code, step = cells.strides[0]
         cdef Column column
         cdef char* line
         for j in range(self.n_columns):
@@ -190,7 +197,23 @@ cdef class Lists:
             column = column_of(&self.layout, self.layout.spans[j])
             line = cnp.PyArray_BYTES(cells) + j * cells.strides[1]
             for at in range(column.count):
-                (<double*>(line + class_at(column, at) * step))[0] += column.values[at]
+                code = class_at(column, at)
+                if code < self.n_classes:
+                    (<double*>(line + code * step))[0] += column.values[at]
+
+    def above(self, limits):
+        """Return the class and the column of each value above its class's limit."""
+        cdef cnp.ndarray most = checked_vector(limits, cnp.NPY_FLOAT64, self.n_classes)
+        cdef Py_ssize_t j, at, code
+        cdef Column column
+        found = []
+        for j in range(self.n_columns):
+            column = column_of(&self.layout, self.layout.spans[j])
+            for at in range(column.count):
+                code = min(class_at(column, at), self.n_classes - 1)
+                if column.values[at] > (<double*>most.data)[code]:
+                    found.append((code, j))
+        return tuple(np.array(found, np.intp).reshape(-1, 2).T)
 
     def values_at(self, classes, columns):
         """Return the value for each pair of a class and a column."""
@@ -228,13 +251,13 @@ cdef class Lists:
         fill(new, 0, new.n_columns, codes, values)
         return new
 
-    def mapped(self, function, double fullness, Py_ssize_t block):
+    def mapped(self, function, Py_ssize_t block, Py_ssize_t least_full=INT32_MAX):
         """Return a table of ``function(values, classes, columns)`` at each entry.
 
         The function is given about ``block`` entries at a time.
         """
         cdef Lists own = self.take(None)
-        cdef Lists new = Lists.__new__(Lists, own.n_classes, own.n_columns, fullness)
+        cdef Lists new = Lists.__new__(Lists, own.n_classes, own.n_columns, least_full)
         cdef cnp.ndarray lengths = own.lengths()
         new.lay_out(<int32_t*>cnp.PyArray_DATA(lengths))
         cdef Py_ssize_t size, start = 0, stop = 0
@@ -252,13 +275,23 @@ cdef class Lists:
             return_free_pages()
         return new
 
-    def updated(self, Lists other not None, columns, n_columns, edits, bint adds):
-        """Return the table with ``other`` added to some columns, or put in their place.
+    def with_classes(self, Py_ssize_t n_classes):
+        """Return the table with more classes after its own. The lists are shared."""
+        cdef Lists more = Lists.__new__(Lists, n_classes, self.n_columns)
+        if n_classes < self.n_classes or self.layout.least_full != INT32_MAX:
+            raise ValueError("Only a table with no whole columns can gain classes.")
+        more.span_array, more.heap_array = self.span_array, self.heap_array
+        more.layout.spans, more.layout.heap = self.layout.spans, self.layout.heap
+        more.used, more.room, more.n_entries = self.used, self.room, self.n_entries
+        return more
+
+    def added(self, Lists other not None, columns, n_columns, edits):
+        """Return the table with ``other`` added to some columns. A sum of 0 is dropped.
 
         It grows to ``n_columns``. If the ``edits`` are in place, the result is complete
         once they are committed, and this table is then out of date.
         """
-        cdef Update update = Update(self, other, columns, n_columns, adds)
+        cdef Update update = Update(self, other, columns, n_columns)
         if edits.in_place and self.used + update.room <= self.room:
             return update.appended(edits)
         return update.moved(edits.in_place)

@@ -6,6 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from fastnb._base.fit import Fit
 from fastnb._base.learning import Increment
 from fastnb._base.parameters import read_amount, setting
@@ -86,7 +88,9 @@ class BernoulliNB(CountModel):
         threshold = math.nan if binarize is None else binarize
         return Bernoulli(settings.alpha, threshold, most_tabulated=self._most_tabulated)
 
-    def _accumulate(self, rows: Rows, grouping: Grouping, settings: Any) -> Counts:
+    def _accumulate(
+        self, rows: Rows, grouping: Grouping, settings: Any, to_add: bool = False
+    ) -> Counts:
         threshold = self._distribution(settings).threshold
         return Counts.of(rows, grouping, threshold, True, self._most_tabulated)
 
@@ -104,6 +108,12 @@ class BernoulliNB(CountModel):
         self._check_settings(fit)  # that there is an alpha for each column
         alpha = self._distribution(fit.settings).alpha_of(columns)
         check_probabilities(sums, rows + counts.class_count[classes], alpha)
+
+    def _check_remainder(
+        self, old: Fit, new: Fit, less: Increment, at: Positions
+    ) -> None:
+        slack = 0 if new.settings.binarize is not None else np.min(new.settings.alpha)
+        old.statistics.check_presence(less.statistics, at, slack)
 
     def _check_feature_log_prob(self, fit: Fit, value: Any) -> Array:
         present = super()._check_feature_log_prob(fit, value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,10 +18,13 @@ from fastnb._distributions.categorical import (
     repeatability,
 )
 from fastnb._distributions.evidence import Evidence
+from fastnb._distributions.listed_levels import SmoothedCodes
+from fastnb._inputs.matrix import filled
 from fastnb._kernels import simd
 from fastnb._kernels.rows import Rows
 from fastnb._matrix.discrete import DiscreteSettings, discrete_log_prior, read_alpha
 from fastnb._matrix.model import MatrixModel
+from fastnb._statistics.count_tables import MOST_TABULATED
 from fastnb._statistics.protocol import Grouping
 from fastnb._statistics.tallies import STRICT, Tallies, checked_levels
 from fastnb._storage.classes import public
@@ -119,8 +123,22 @@ class CategoricalNB(MatrixModel):
         if fewest.max() > 1 and (fewest > seen).any():
             checked_levels(np.maximum(fewest, seen), len(fit.classes))
 
-    def _accumulate(self, rows: Rows, grouping: Grouping, settings: Any) -> Tallies:
-        return Tallies.of_codes(rows, grouping)
+    def _accumulate(
+        self, rows: Rows, grouping: Grouping, settings: Any, to_add: bool = False
+    ) -> Tallies:
+        return Tallies.of_codes(rows, grouping, to_add)
+
+    def _table_cost(self, fit: Fit) -> int:
+        tallies = fit.statistics
+        # The zeros that sparse rows left out are in no count.
+        return 0 if tallies.absent().any() else tallies.table.size
+
+    def _suits_counts(self, X: Any) -> bool:
+        return isinstance(X, np.ndarray | list | tuple)
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        self._table_cost(self._fitted())  # its totals are then at hand for an update
 
     def _table(self, fit: Fit) -> tuple[Array, Array]:
         """Return the table of a ``LookupTerm``, and each column's number of levels."""
@@ -132,15 +150,23 @@ class CategoricalNB(MatrixModel):
             table = log_probabilities(tallies, fit.settings.alpha, self.n_threads)
         return table, tallies.n_levels
 
-    def _evidence(self, fit: Fit, names: list[Any]) -> Evidence:
-        evidence = CategoryEvidence(names, *self._table(fit))
-        if "feature_log_prob_" not in fit.assigned:
+    def _evidence(self, fit: Fit, names: Sequence[Any]) -> Evidence:
+        if codes := _untabulated(fit):
+            evidence = CategoryEvidence(names, codes, codes.n_levels)
+        else:
+            evidence = CategoryEvidence(names, *self._table(fit))
+        if fit.allowance is None and "feature_log_prob_" not in fit.assigned:
             tallies = _tallies(fit)
             evidence.trust = repeatability(tallies.table, tallies.n_levels)
         return evidence
 
+    def _read(self, X: Any, fit: Fit) -> Any:
+        rows = super()._read(X, fit)
+        return filled(rows) if rows.sparse and _is_large(fit) else rows
+
     def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
-        term = simd.LookupTerm(*self._table(fit), STRICT)
+        codes = _untabulated(fit)
+        term = codes.term() if codes else simd.LookupTerm(*self._table(fit), STRICT)
         log_prior = self._effective_prior(fit)
         return simd.Scorer(fit.classes, log_prior, [term], log_prior)
 
@@ -180,4 +206,23 @@ class CategoricalNB(MatrixModel):
 
 
 def _tallies(fit: Fit) -> Tallies:
-    return fit.statistics.with_zeros().widened(fit.settings.min_categories)
+    return fit.statistics.completed(fit.settings.min_categories)
+
+
+def _is_large(fit: Fit) -> bool:
+    """Say whether a table of every weight would be far larger than the counts."""
+    table = fit.statistics.table
+    n_levels = np.maximum(fit.statistics.n_levels, fit.settings.min_categories).sum()
+    is_large = table.is_listed and table.n_classes * n_levels > MOST_TABULATED
+    return is_large and "feature_log_prob_" not in fit.assigned
+
+
+def _untabulated(fit: Fit) -> SmoothedCodes | None:
+    """Return what scores from the counts, if the model is to have no table."""
+    tallies, settings = fit.statistics, fit.settings
+    if fit.allowance is None:
+        if not _is_large(fit):
+            return None
+        tallies = _tallies(fit)
+        tallies.table = tallies.table.copy()
+    return SmoothedCodes(tallies, settings.alpha, settings.min_categories)

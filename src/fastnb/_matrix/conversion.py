@@ -15,7 +15,8 @@ from fastnb._matrix.complement import ComplementNB
 from fastnb._matrix.gaussian import GaussianNB
 from fastnb._matrix.model import MatrixModel
 from fastnb._matrix.multinomial import MultinomialNB
-from fastnb._statistics.counts import Counts, CountTable
+from fastnb._statistics.count_tables import CountTable
+from fastnb._statistics.counts import Counts
 from fastnb._statistics.moments import SQUARE, GaussianStatistics, Moments
 from fastnb._statistics.tallies import Tallies
 
@@ -46,6 +47,7 @@ def twin_of(model: Any) -> MatrixModel:
     fit = Fit(np.array(model.classes_), _statistics(model), twin._settings(), columns)
     if not (fit.classes[:-1] < fit.classes[1:]).all():  # renamed after fitting
         fit.former_names = list(range(len(fit.classes)))
+    fit.declared = True  # for all that scikit-learn's model says
     twin._adopt(fit)
     for name in _PREDICTED_FROM:
         if hasattr(twin, name) and not _agree(getattr(twin, name), model, name):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar
@@ -11,23 +12,23 @@ import numpy as np
 
 from fastnb._base.attributes import FittedAttribute, replacement
 from fastnb._base.fit import Fit
-from fastnb._base.learning import Increment
+from fastnb._base.learning import Followers
 from fastnb._base.parameters import (
     Settings,
-    is_same,
     read_amount,
     read_flag,
     read_vector,
     setting,
 )
 from fastnb._base.priors import log_prior_attribute, log_shares, read_priors
-from fastnb._distributions.bag import BagDistribution, Smoothed
+from fastnb._distributions.bag import BagDistribution, Census
 from fastnb._distributions.evidence import Evidence
 from fastnb._kernels import simd
 from fastnb._kernels.rows import Rows
 from fastnb._matrix.model import MatrixModel
-from fastnb._statistics.counts import MOST_TABULATED, Counts
-from fastnb._statistics.protocol import Grouping, Positions
+from fastnb._statistics.count_tables import MOST_TABULATED
+from fastnb._statistics.counts import Counts
+from fastnb._statistics.protocol import Change, Grouping, Positions
 from fastnb._typing import Array
 from fastnb._warn import warn
 
@@ -57,6 +58,7 @@ def read_alpha(model: Any, name: str) -> float | Array:
 @dataclass(eq=False)
 class DiscreteSettings(Settings):
     prior_name = "class_prior"
+    also_reads = "n_threads", "force_alpha"
 
     alpha: float | Array = setting(read_alpha)
     fit_prior: bool = setting(read_flag)
@@ -86,7 +88,9 @@ class CountModel(MatrixModel):
     def _distribution(self, settings: Any) -> BagDistribution:
         """Return how the sums are weighed."""
 
-    def _accumulate(self, rows: Rows, grouping: Grouping, settings: Any) -> Counts:
+    def _accumulate(
+        self, rows: Rows, grouping: Grouping, settings: Any, to_add: bool = False
+    ) -> Counts:
         return Counts.of(rows, grouping, modest=self._most_tabulated)
 
     def _check_settings(self, fit: Fit) -> None:
@@ -98,33 +102,61 @@ class CountModel(MatrixModel):
                 f"{fit.columns.count}, not {len(alpha)}."
             )
 
-    def _smooth(self, fit: Fit) -> Smoothed:
-        assigned = fit.assigned.get("feature_log_prob_")
-        distribution = self._distribution(fit.settings)
-        return distribution.smooth(fit.statistics, self.n_threads, assigned)
+    def _table_cost(self, fit: Fit) -> int:
+        return self._distribution(fit.settings).table_cost(fit.statistics.table)
+
+    def _suits_counts(self, X: Any) -> bool:
+        return getattr(X, "format", None) == "csr"
+
+    def _census(self, fit: Fit, distribution: BagDistribution) -> Census:
+        if not distribution.has_summary:
+            return distribution.census(fit.statistics)
+        if "census" not in fit.carried:
+            fit.carried["census"] = distribution.census(fit.statistics)
+        return fit.carried["census"]
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        if self._table_cost(fit := self._fitted()):
+            self._census(fit, self._distribution(fit.settings))
+
+    def _follow(self, old: Fit, new: Fit, change: Change) -> Followers:
+        if change.touched is None or new.settings.difference(old.settings):
+            return {}
+        n_columns, _, summary = old.carried["census"]
+        at, distribution = (
+            Positions(None, change.touched),
+            self._distribution(new.settings),
+        )
+        before = old.statistics.table.take(at)
+
+        def finish() -> Census:
+            after = new.statistics.table.take(at)
+            updated = distribution.updated_summary(summary, before, after, None)
+            return Census(n_columns, new.statistics.totals, updated)
+
+        return {"census": finish}
 
     def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
-        terms, bias, _ = fit.derive("smoothed", self._smooth)
-        log_prior, class_count = self._effective_prior(fit), fit.statistics.class_count
-        start = self._distribution(fit.settings).start(log_prior, class_count)
+        counts, distribution = fit.statistics, self._distribution(fit.settings)
+        if fit.allowance is None:
+            assigned = fit.assigned.get("feature_log_prob_")
+            terms, bias = distribution.smooth(counts, self.n_threads, assigned)
+        else:
+            terms, bias = distribution.from_counts(
+                counts, self._census(fit, distribution)
+            )
+        log_prior = self._effective_prior(fit)
+        start = distribution.start(log_prior, counts.class_count)
         return simd.Scorer(fit.classes, start + bias, terms, log_prior)
 
-    def _carry(self, old: Fit, new: Fit, more: Increment, at: Positions) -> None:
-        smoothed, counts = old.derived.get("smoothed"), new.statistics
-        if smoothed is None or at.columns is None:
-            return
-        before, after = (self._distribution(fit.settings) for fit in (old, new))
-        if all(map(is_same, vars(before).values(), vars(after).values())) and (
-            smoothed := after.refreshed(
-                smoothed, counts.table, at, at.columns, counts.totals, new.columns.count
-            )
-        ):
-            new.derived.setdefault("smoothed", smoothed)
-
-    def _evidence(self, fit: Fit, names: list[Any]) -> Evidence:
+    def _evidence(self, fit: Fit, names: Sequence[Any]) -> Evidence:
         assigned = fit.assigned.get("feature_log_prob_")
-        distribution = self._distribution(fit.settings)
-        return distribution.described(names, fit.statistics, self.n_threads, assigned)
+        counts, distribution = fit.statistics, self._distribution(fit.settings)
+        if fit.allowance is None:
+            return distribution.described(names, counts, self.n_threads, assigned)
+        census = self._census(fit, distribution)
+        return distribution.evidence_from_counts(names, counts, census)
 
     @FittedAttribute
     def feature_count_(self, fit: Fit) -> Array:

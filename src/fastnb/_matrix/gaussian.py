@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -80,7 +81,7 @@ class GaussianNB(MatrixModel):
         self.n_threads = n_threads
 
     def _accumulate(
-        self, rows: Rows, grouping: Grouping, settings: Any
+        self, rows: Rows, grouping: Grouping, settings: Any, to_add: bool = False
     ) -> GaussianStatistics:
         return GaussianStatistics.of(rows, grouping)
 
@@ -113,7 +114,7 @@ class GaussianNB(MatrixModel):
         log_prior, single = self._effective_prior(fit), fit.statistics.float32
         return simd.Scorer(fit.classes, log_prior, [term], log_prior, single=single)
 
-    def _evidence(self, fit: Fit, names: list[Any]) -> Evidence:
+    def _evidence(self, fit: Fit, names: Sequence[Any]) -> Evidence:
         mean, variance, _ = _scored_parameters(fit)
         return GaussianEvidence(names, mean.T, variance.T)
 

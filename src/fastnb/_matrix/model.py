@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from fastnb._base.fit import Fit
 from fastnb._base.learning import Batch, Increment
 from fastnb._base.model import Model
 from fastnb._base.named import count_attribute, names_attribute
-from fastnb._distributions.evidence import Evidence
+from fastnb._distributions.evidence import Evidence, LazyNames
 from fastnb._inputs.features import Features, by_field
 from fastnb._inputs.frames import offers
 from fastnb._inputs.labels import check_lengths, encode_labels, has_no_rows
@@ -74,11 +74,13 @@ class MatrixModel(Model):
             )
 
     @abstractmethod
-    def _accumulate(self, rows: Rows, grouping: Grouping, settings: Any) -> Any:
-        """Return the statistics of some rows."""
+    def _accumulate(
+        self, rows: Rows, grouping: Grouping, settings: Any, to_add: bool = False
+    ) -> Any:
+        """Return the statistics of some rows, perhaps only ``to_add`` to others."""
 
     @abstractmethod
-    def _evidence(self, fit: Fit, names: list[Any]) -> Evidence:
+    def _evidence(self, fit: Fit, names: Sequence[Any]) -> Evidence:
         """Return the distributions that the scorer applies, for inspection."""
 
     def _read_declared(self, classes: Any, known: Fit | None) -> Array | None:
@@ -127,8 +129,12 @@ class MatrixModel(Model):
                 and len(known.classes) * rows.n_columns > _SMALL_MODEL_CELLS
             ):
                 touched, rows = compact(rows.by_rows())
-        statistics = self._accumulate(rows, grouping, settings)
+        statistics = self._accumulate(rows, grouping, settings, known is not None)
         return Increment(batch.classes, statistics, columns, touched)
+
+    def _column_name(self, fit: Fit, column: int) -> str:
+        names = fit.columns.names
+        return f"column {names[column]!r}" if names else f"column {column}"
 
     def _folds(self, batch: Batch) -> FoldData:
         from fastnb._matrix.folds import MatrixFolds
@@ -141,7 +147,10 @@ class MatrixModel(Model):
     def _parts(self, fit: Fit) -> list[Part]:
         from fastnb._inspection.description import Part
 
-        names = fit.columns.names or [f"x{j}" for j in range(fit.columns.count)]
+        count, given = fit.columns.count, fit.columns.names
+        names: Any = LazyNames(given.__getitem__ if given else "x{}".format, count)
+        if fit.allowance is None:
+            names = given or [f"x{j}" for j in range(count)]
         return [Part.whole(self._evidence(fit, names))]
 
     def to_sklearn(self) -> Any:

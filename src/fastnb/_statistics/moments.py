@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -17,9 +17,11 @@ from fastnb._statistics.protocol import (
     refuse_overflow,
     spread_rows,
 )
+from fastnb._statistics.rounding import NotLearnedError, lowered, refuse_excess, shrunk
+from fastnb._statistics.unmerging import without
 from fastnb._typing import Array
 
-WEIGHT, SQUARE = 0, 3  # among the planes of Moments.cells
+WEIGHT, LINEAR, SQUARE = 0, 2, 3  # among the planes of Moments.cells
 
 
 @dataclass(eq=False)
@@ -75,6 +77,31 @@ class Moments:
             cells = edits.put(self.cells, cells, *at)
         return type(self)(class_count, cells)
 
+    def removed(self, other: Self, at: Positions, edits: Edits) -> Self:
+        class_count = lowered(self.class_count, other.class_count, at.classes)
+        taken = COPYING.put(np.zeros(self.cells.shape), other.cells, at.classes)
+        cells = without(self.cells, taken)
+        refuse_excess(cells[:, WEIGHT], class_count)
+        np.minimum(cells[:, WEIGHT], class_count[:, None], out=cells[:, WEIGHT])
+        return type(self)(class_count, cells)
+
+    def scaled(self, factors: Array) -> Self:
+        cells, weight = self.cells.copy(), shrunk(self.weight, factors[:, None])
+        cells[:, LINEAR:] *= (weight / np.where(weight > 0, self.weight, 1))[:, None]
+        cells[:, WEIGHT] = weight
+        return type(self)(self.class_count * factors, cells)
+
+    def kept(self, classes: Array) -> Self:
+        return type(self)(self.class_count[classes], self.cells[classes])
+
+    def in_full(self, columns: Array | None, n_columns: int) -> Self:
+        """Return them among all the columns, with absent values counted as zeros."""
+        if columns is None:
+            return self.with_zeros()
+        cells = np.zeros((*self.cells.shape[:2], n_columns))
+        cells[..., columns] = self.cells
+        return type(self)(self.class_count, cells).with_zeros()
+
     def of_columns(self, columns: Array) -> Self:
         return type(self)(self.class_count, self.cells[..., columns])
 
@@ -122,9 +149,7 @@ class GaussianStatistics:
         return self.by_class.class_count
 
     def spread(self, classes: Array, n_classes: int) -> Self:
-        overall = Moments(self.overall.class_count, self.overall.cells.copy())
-        by_class = self.by_class.spread(classes, n_classes)
-        return type(self)(by_class, overall, self.float32)
+        return replace(self, by_class=self.by_class.spread(classes, n_classes))
 
     def added(self, other: Self, at: Positions, edits: Edits) -> Self:
         return type(self)(
@@ -132,3 +157,24 @@ class GaussianStatistics:
             self.overall.added(other.overall, Positions(None, at.columns), edits),
             self.float32,
         )
+
+    def removed(self, other: Self, at: Positions, edits: Edits) -> Self:
+        def rest(own: Moments, taken: Moments, classes: Array | None) -> Moments:
+            taken = taken.in_full(at.columns, own.cells.shape[2])
+            return own.with_zeros().removed(taken, Positions(classes), edits)
+
+        by_class = rest(self.by_class, other.by_class, at.classes)
+        try:
+            overall = rest(self.overall, other.overall, None)
+        except NotLearnedError:  # rows may go a part of their weight at a time
+            overall = by_class.pooled()
+        if not overall.class_count[0]:
+            overall = by_class.pooled()
+        return type(self)(by_class, overall, self.float32)
+
+    def scaled(self, factors: Array) -> Self:
+        return replace(self, by_class=self.by_class.scaled(factors))
+
+    def kept(self, classes: Array) -> Self:
+        overall = self.overall.kept(np.zeros(1, np.intp))
+        return type(self)(self.by_class.kept(classes), overall, self.float32)

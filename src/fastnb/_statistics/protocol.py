@@ -1,8 +1,8 @@
-"""What all statistics have in common: a row a class, and one way to add to them."""
+"""What all statistics have in common: a row a class, and one way to change them."""
 
 from __future__ import annotations
 
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,13 @@ class Positions(NamedTuple):
     classes: Array | None = None
     columns: Array | None = None
 
+    def located(self, classes: Array, columns: Array) -> tuple[Array, Array]:
+        """Return where some of these classes and columns are in the whole."""
+        return (
+            classes if self.classes is None else self.classes[classes],
+            columns if self.columns is None else self.columns[columns],
+        )
+
     def pick(self, cells: Array) -> Array:
         """Return these of the ``cells``, which have classes first and columns last."""
         if self.columns is None:
@@ -40,15 +47,33 @@ class Positions(NamedTuple):
 
 
 EVERYWHERE = Positions()
+# The metadata of a field that is no part of the stored state.
+NOT_STORED = {"stored": False}
 # Edits that change no array or dictionary that exists: they make new ones.
 COPYING = Edits(False)
+
+
+class Change(NamedTuple):
+    """What an update does to some statistics, for whatever is derived from them."""
+
+    # The statistics that it adds or removes, and which columns they have, if not all.
+    batch: Any = None
+    touched: Array | None = None
+    # If it brings new classes, where the old ones now stand.
+    classes: Array | None = None
+    # If it scales the classes, by what.
+    factors: Array | None = None
+    removes: bool = False
 
 
 class Statistics(Protocol):
     """What a model keeps of its training rows. Smoothing and priors play no part."""
 
     def spread(self, classes: Array, n_classes: int) -> Self:
-        """Return a copy with its classes at these positions among ``n_classes``."""
+        """Return them with their classes at these positions among ``n_classes``.
+
+        Like that of ``scaled``, the result may share large arrays with ``self``.
+        """
 
     def added(self, other: Self, at: Positions, edits: Edits) -> Self:
         """Return the statistics of both, given where those of ``other`` belong.
@@ -57,6 +82,15 @@ class Statistics(Protocol):
         with ``self``, and is complete only once they are committed. Otherwise it is
         complete at once, and shares nothing that a later update could change.
         """
+
+    def removed(self, other: Self, at: Positions, edits: Edits) -> Self:
+        """As ``added``, but take ``other`` away, or raise ``NotLearnedError``."""
+
+    def scaled(self, factors: Array) -> Self:
+        """Return them as if each class's rows had weighed that many times as much."""
+
+    def kept(self, classes: Array) -> Self:
+        """Return a copy of these classes, which holds nothing that was forgotten."""
 
 
 AnyStatistics = TypeVar("AnyStatistics", bound=Statistics)

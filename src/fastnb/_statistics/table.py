@@ -15,7 +15,10 @@ from fastnb._kernels.edits import Edits
 from fastnb._statistics.categories import CategoryCounts
 from fastnb._statistics.moments import SQUARE, Moments
 from fastnb._statistics.protocol import Positions
+from fastnb._statistics.rounding import NotLearnedError, refuse, refuse_excess
 from fastnb._statistics.tallies import MOST_CELLS
+from fastnb._statistics.unmerging import SwampedError
+from fastnb._statistics.words import WordCounts
 from fastnb._typing import Array
 
 
@@ -75,9 +78,12 @@ class TableStatistics:
             details = [self._details(other, j, at, edits) for j in range(len(holds))]
         moments = self.moments.added(other.moments, at, edits)
         non_binary = self.non_binary | other.non_binary
-        return replace(
-            self, holds=holds, moments=moments, non_binary=non_binary, details=details
-        )
+        return self._holding(holds, moments, non_binary, details)
+
+    def _holding(self, *contents: Any) -> Self:
+        """As ``replace`` for four of the fields, in a fraction of its time."""
+        columns = self.names, self.named, self.requested
+        return type(self)(*columns, *contents, by_formula=self.by_formula)  # type: ignore[misc]
 
     def _joined(self, other: Self, j: int) -> str:
         """Return what column ``j`` holds in both together."""
@@ -105,6 +111,8 @@ class TableStatistics:
                 sizes[j] = known.ids_of(found)[1]
         if may_not_fit:
             check_size(self.names, sizes, len(self.class_count))
+        if not np.count_nonzero(other.moments.weight):
+            return
         pooled = simd.merge_moments(
             *(simd.pool_moments(each.moments.cells) for each in (self, other))
         )
@@ -121,12 +129,53 @@ class TableStatistics:
                 "plain numbers in the rest. Give it one dtype, or name it in "
                 "distributions."
             )
-        if mine and edits.in_place:
-            return mine
-        classes = np.arange(n_classes := len(self.class_count))
-        if mine or at.classes is None:
-            return (mine or theirs).spread(classes, n_classes)
-        return theirs.spread(at.classes, n_classes)
+        if mine:
+            return _unchanged(mine, len(self.class_count), edits)
+        theirs = _unchanged(theirs, len(other.class_count), edits)
+        if at.classes is None:
+            return theirs
+        return theirs.spread(at.classes, len(self.class_count))
+
+    def removed(self, other: Self, at: Positions, edits: Edits) -> Self:
+        other = other.in_order(self.names)
+        moments = self.moments.removed(other.moments, at, edits)
+        refuse(other.non_binary & ~self.non_binary, None, np.arange(len(self.names)))
+        holds, details = list(self.holds), list(self.details)
+        has_values = np.count_nonzero(moments.weight, axis=0).tolist()
+        for j, (mine, theirs) in enumerate(zip(details, other.details, strict=True)):
+            try:
+                own = details[j] = self._rest(mine, theirs, at, edits)
+                if isinstance(own, CategoryCounts):
+                    refuse_excess(own.totals[:, None], moments.class_count)
+                    has_values[j] = own.totals.any()
+            except (NotLearnedError, SwampedError) as error:
+                error.column = j
+                raise
+            if not (has_values[j] or isinstance(own, WordCounts)):
+                holds[j], details[j] = EMPTY, None
+        # Numbers are all 0 and 1 if x * (x - 1) has a mean of 0, or by a coincidence.
+        mean, variance = moments.mean_and_variance()
+        is_binary = (abs(variance + mean * (mean - 1)) < 1e-9).all(axis=0)
+        non_binary = self.non_binary & ~(other.non_binary & is_binary)
+        return self._holding(holds, moments, non_binary, details)
+
+    def _rest(self, mine: Any, theirs: Any, at: Positions, edits: Edits) -> Any:
+        """Return a column's own statistics, less a batch's."""
+        if type(mine) is not type(theirs):
+            if isinstance(theirs, CategoryCounts) and theirs.totals.any():
+                raise NotLearnedError
+            return mine and _unchanged(mine, len(self.class_count), edits)
+        if isinstance(mine, Moments):  # which knows nothing of batches with no values
+            mine = Moments(self.class_count, mine.cells)
+        return mine and mine.removed(theirs, at, edits)
+
+    def scaled(self, factors: Array) -> Self:
+        details = [own and own.scaled(factors) for own in self.details]
+        return replace(self, moments=self.moments.scaled(factors), details=details)
+
+    def kept(self, classes: Array) -> Self:
+        details = [own and own.kept(classes) for own in self.details]
+        return replace(self, moments=self.moments.kept(classes), details=details)
 
     def in_order(self, names: list[Any]) -> Self:
         """Return the statistics with their columns in the order of ``names``."""
@@ -149,6 +198,10 @@ class TableStatistics:
             non_binary=self.non_binary[order],
             details=[self.details[j] for j in order],
         )
+
+
+def _unchanged(details: Any, n_classes: int, edits: Edits) -> Any:
+    return details if edits.in_place else details.kept(np.arange(n_classes))
 
 
 def check_size(names: list[Any], sizes: Mapping[int, int], n_classes: int) -> None:

@@ -17,7 +17,7 @@ def document_range(min_df: float, max_df: float, n_documents: int) -> tuple[int,
     return max(1, least), most
 
 
-def words_within(document_counts: Array, least: int, most: int) -> Array:
+def words_within(document_counts: Array, least: int, most: float) -> Array:
     """Return the ids of the words that are in that many documents."""
     return np.flatnonzero((document_counts >= least) & (document_counts <= most))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -11,16 +11,25 @@ from fastnb._inputs.tokenization import Tokenization, tokenizer_for
 from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.edits import Edits
-from fastnb._kernels.text import Counter, Documents
-from fastnb._statistics.counts import (
-    Counts,
+from fastnb._kernels.text import Counter, Documents, take_words
+from fastnb._statistics.count_tables import (
+    BLOCK_ENTRIES,
     CountTable,
     ListTable,
     TokenTable,
+    ones_at,
     sums_to_lists,
     widened,
 )
-from fastnb._statistics.protocol import COPYING, EVERYWHERE, Grouping, Positions
+from fastnb._statistics.counts import Counts
+from fastnb._statistics.protocol import (
+    COPYING,
+    EVERYWHERE,
+    NOT_STORED,
+    Grouping,
+    Positions,
+)
+from fastnb._statistics.rounding import NotLearnedError
 from fastnb._typing import Array
 
 # Token ids held at once: this many, and more as the counts that they join grow.
@@ -39,6 +48,11 @@ class WordCounts:
     # Weights play no part in these.
     documents: CountTable
     n_documents: int
+    # Whether some words were dropped, with their counts, by ``prune``.
+    pruned: bool = False
+    # At least the number that were forgotten. Until ``kept``, they stay in the
+    # vocabulary, and are in no document.
+    n_forgotten: int = field(default=0, metadata=NOT_STORED)
 
     @classmethod
     def of(
@@ -75,7 +89,7 @@ class WordCounts:
             if to_add and is_all and width * n_classes > counter.n_tokens + _FEW_CELLS:
                 return cls._of_tokens(counter, vocabulary, grouping, tokenization)
             if width > cells.shape[1]:
-                cells = widened(cells, width if counter.done else width + width // 2)
+                cells = widened(cells, width + width // (16 if counter.done else 2))
             n_documents += counter.add(
                 class_count, cells[:-1], totals, cells[-1], tokenization.binary
             )
@@ -96,9 +110,10 @@ class WordCounts:
             rows, width = slice(start, counter.row), len(self.vocabulary)
             own = None if weights is None else weights[rows]
             holding = widened(holding, width)
-            view = _as_rows(*counter.tokens(holding, self.tokenization.binary), width)
+            words, ends = counter.tokens(holding, self.tokenization.binary)
+            view = ones_at(words, np.append(0, ends), width)
             weight, lists = simd.sum_lists(view, codes[rows], n_classes, own, n_threads)
-            del view
+            del view, words
             table: CountTable = ListTable(lists)
             counts.class_count += weight
             counts.totals += table.by_class()
@@ -110,7 +125,7 @@ class WordCounts:
                 break
             counter.read(_BATCH_TOKENS + table.count_entries() // 2, 0)
         counts.checked().table = table.settled()
-        self.documents = CountTable(holding[None])
+        self.documents = CountTable.with_room(holding[None])
         self.n_documents = int(len(codes) if weights is None else (weights > 0).sum())
         return self
 
@@ -147,13 +162,7 @@ class WordCounts:
         return self.documents.dense()[0]
 
     def spread(self, classes: Array, n_classes: int) -> Self:
-        return type(self)(
-            self.tokenization,
-            self.vocabulary.copy(),
-            self.counts.spread(classes, n_classes),
-            CountTable(self.documents.dense().copy()),
-            self.n_documents,
-        )
+        return replace(self, counts=self.counts.spread(classes, n_classes))
 
     def added(self, other: Self, at: Positions, edits: Edits) -> Self:
         vocabulary, words, size = edits.extend(self.vocabulary, other.vocabulary)
@@ -163,10 +172,70 @@ class WordCounts:
             self.counts.added(other.counts, Positions(at.classes, words), edits, size),
             self.documents.added(other.documents, Positions(None, words), edits, size),
             self.n_documents + other.n_documents,
+            self.pruned or other.pruned,
+            self.n_forgotten + other.n_forgotten,
         )
 
+    def removed(self, other: Self, at: Positions, edits: Edits) -> Self:
+        if 2 * self.n_forgotten > len(self.vocabulary):
+            return self.kept(np.arange(len(self.class_count))).removed(other, at, edits)
+        ids = self.vocabulary.ids_of(other.vocabulary)[0]
+        known = (ids < len(self.vocabulary)).nonzero()[0]
+        at, taken = Positions(at.classes, ids[known]), other.counts
+        try:
+            if self.pruned:
+                taken = self._within_counts(taken.of_columns(known), at)
+            elif len(known) < len(ids):
+                raise NotLearnedError(None, ids.max())
+            counts = self.counts.removed(taken, at, edits)
+            if self.tokenization.binary:
+                self.counts.check_presence(taken, at)
+        except NotLearnedError as error:
+            if error.column in ids:
+                word = other.vocabulary.key((ids == error.column).argmax())
+            elif error.column is not None:
+                word = self.vocabulary.key(error.column)
+            error.what = "" if error.column is None else f"the token {word!r}"
+            raise
+        is_gone = self.counts.table.emptied(taken.table, ids[known])
+        # A document may be forgotten a part of its weight at a time.
+        holding = self.document_counts[at.columns]
+        left = np.maximum(holding - other.document_counts[known], 1) * ~is_gone
+        change = CountTable((left - holding)[None])
+        return type(self)(
+            self.tokenization,
+            self.vocabulary if edits.in_place else self.vocabulary.copy(),
+            counts,
+            self.documents.added(change, Positions(None, at.columns), edits),
+            max(self.n_documents - other.n_documents, 1),
+            self.pruned,
+            self.n_forgotten + int(is_gone.sum()),
+        )
 
-def _as_rows(words: Array, ends: Array, n_words: int) -> simd.Sparse:
-    """Return documents of tokens as sparse rows, in which each token is a 1."""
-    ones = np.broadcast_to(1.0, len(words))
-    return simd.Sparse(ones, words, np.append(0, ends), len(ends), n_words)
+    def _within_counts(self, taken: Counts, at: Positions) -> Counts:
+        """Return no more than there is, since pruning may have taken the rest."""
+
+        def least(values: Array, classes: Array, columns: Array) -> Array:
+            return np.minimum(
+                values, self.counts.table.at(*at.located(classes, columns))
+            )
+
+        lists = taken.table.lists().mapped(least, BLOCK_ENTRIES)
+        return Counts.of_table(taken.class_count, ListTable(lists))
+
+    def scaled(self, factors: Array) -> Self:
+        return replace(self, counts=self.counts.scaled(factors))
+
+    def kept(self, classes: Array, words: Array | None = None) -> Self:
+        """As for any statistics, and perhaps for only the words with these ids."""
+        if words is None:
+            words = self.document_counts.nonzero()[0]
+        holding = self.document_counts[words]
+        return type(self)(
+            self.tokenization,
+            take_words(self.vocabulary, words),
+            self.counts.kept(classes, words),
+            CountTable(holding[None]),
+            max(self.n_documents, int(holding.max(initial=0))),
+            self.pruned,
+        )

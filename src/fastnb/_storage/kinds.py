@@ -211,7 +211,11 @@ class Record(Kind):
         if hasattr(value, "_asdict"):
             value = value._asdict()
         elif not isinstance(value, dict):
-            value = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
+            value = {
+                each.name: getattr(value, each.name)
+                for each in dataclasses.fields(value)
+                if each.metadata.get("stored", True)
+            }
         if strays := value.keys() ^ self.names.values():
             raise TypeError(f"The file format does not match the fields {strays}.")
         return {

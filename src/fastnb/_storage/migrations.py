@@ -73,5 +73,24 @@ def _details_1(tag: str, record: Node) -> Node:
     return record
 
 
+def _from_version_2(model: str, state: Node) -> Node:
+    if model.endswith("Vectorizer"):
+        return state
+    # Whether a matrix model was told its classes is unknown, so it keeps them.
+    state = state | {"declared": model not in ("NaiveBayes", "TextNB")}
+    own = state["statistics"]
+    if model == "TextNB":
+        state["statistics"] = own | {"pruned": False}
+    if model == "NaiveBayes":
+        details = [
+            {"words": each["words"] | {"pruned": False}}
+            if "words" in (each or ())
+            else each
+            for each in own["details"]
+        ]
+        state["statistics"] = own | {"details": details}
+    return state
+
+
 # The first takes version 1 to version 2, and so on.
-STEPS = [_from_version_1]
+STEPS = [_from_version_1, _from_version_2]

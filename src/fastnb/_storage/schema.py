@@ -14,7 +14,7 @@ import numpy as np
 
 from fastnb._distributions.bernoulli import check_probabilities
 from fastnb._distributions.registry import DISTRIBUTIONS, choose
-from fastnb._distributions.text import MODELS as TEXT_MODELS
+from fastnb._distributions.word_weights import MODELS as TEXT_MODELS
 from fastnb._inputs.features import Features
 from fastnb._inputs.labels import encode_labels
 from fastnb._statistics.moments import GaussianStatistics
@@ -43,7 +43,7 @@ from fastnb._storage.statistics import (
 from fastnb._storage.values import BY_NAME, NAME, Value
 
 # Raised whenever a released reader could not read a file that is written now.
-VERSION = 2
+VERSION = 3
 
 
 class Classes(Value):
@@ -75,6 +75,7 @@ class State(Record):
             "intercepts": Choice(None),
             "refinement": Choice(None),
             "grids": Choice(None),
+            "declared": FLAG,
         }
         super().__init__(**shared | fields)
 
@@ -106,7 +107,7 @@ def _check_bernoulli(state: dict[str, Any]) -> None:
 
 def _with_every_category(fit: Any) -> Any:
     """Store all that min_categories asks for, so that a small file is a small model."""
-    filled = fit.statistics.with_zeros().widened(fit.settings.min_categories)
+    filled = fit.statistics.completed(fit.settings.min_categories)
     return fit.changed(statistics=filled)
 
 

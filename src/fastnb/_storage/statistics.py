@@ -19,13 +19,13 @@ from fastnb._inputs.categories import categories_of, key_of
 from fastnb._inputs.tokenization import Tokenization, tokenizer_for
 from fastnb._kernels.lists import from_entries
 from fastnb._statistics.categories import CategoryCounts
-from fastnb._statistics.counts import (
+from fastnb._statistics.count_tables import (
     MOST_TABULATED,
-    Counts,
     CountTable,
     ListTable,
     suits_lists,
 )
+from fastnb._statistics.counts import Counts
 from fastnb._statistics.moments import Moments
 from fastnb._statistics.table import TableStatistics
 from fastnb._statistics.tallies import Tallies
@@ -54,11 +54,20 @@ ROUNDING = 1e-6
 class Cells(Numbers):
     """A ``CountTable``."""
 
+    @property
+    def grows(self) -> bool:
+        """Whether learning may bring it new columns and classes."""
+        return self.shape[1] in ("words", "categories")
+
     def write(self, value: CountTable) -> Any:
         return super().write(value.dense())
 
     def read(self, node: Any, loading: Loading) -> CountTable:
-        return CountTable(super().read(node, loading))
+        cells = super().read(node, loading)
+        # A pickle's arrays may be mapped from a file, for processes to share.
+        if self.grows and not loading.trusted:
+            return CountTable.with_room(cells)
+        return CountTable(cells)
 
 
 class CellsOrLists(Cells):
@@ -148,18 +157,28 @@ def _check_tallies(tallies: Tallies) -> None:
     require(
         n_levels == tallies.table.n_columns, "n_levels does not add up to the cells"
     )
-    _within_classes(tallies.column_totals(), tallies)
+    _within_classes(tallies.totals, tallies)
 
 
 def tallies(columns: str) -> Record:
     return Record(
         Tallies,
         class_count=Numbers("classes"),
-        cells=Cells("classes", "levels"),
+        cells=CellsOrLists("classes", "levels"),
         n_levels=Numbers(columns, dtype="i8", least=1),
         renamed={"cells": "table"},
         check=_check_tallies,
     )
+
+
+def _without_forgotten(own: WordCounts | CategoryCounts) -> Any:
+    if isinstance(own, CategoryCounts):
+        return own.kept(np.arange(own.table.n_classes)) if own.n_forgotten else own
+    # A document that went a part of its weight at a time was counted out twice.
+    is_tidy = own.document_counts.max(initial=0) <= own.n_documents
+    if is_tidy and not own.n_forgotten:
+        return own
+    return own.kept(np.arange(len(own.class_count)))
 
 
 def _check_words(words: WordCounts) -> None:
@@ -191,6 +210,8 @@ WORDS = Record(
     counts=counts("words", of_matrix=False),
     documents=Cells(1, "words"),
     n_documents=Count(),
+    pruned=FLAG,
+    tidy=_without_forgotten,
     check=_check_words,
 )
 
@@ -221,6 +242,7 @@ LEVELS = Record(
     categories=Strings("categories"),
     cells=CellsOrLists("classes", "categories"),
     order=Optional(ListOf("ordered", NAME)),
+    tidy=_without_forgotten,
     renamed={"categories": "dictionary", "cells": "table"},
     check=_check_categories,
 )

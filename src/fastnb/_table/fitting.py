@@ -69,6 +69,8 @@ class Fitting:
         return total
 
     def _of_rows(self, rows: slice) -> Fitting:
+        if rows is WHOLE:
+            return self
         codes, n_classes, weights, n_threads = self.grouping
         weights = None if weights is None else weights[rows]
         grouping = Grouping(codes[rows], n_classes, weights, n_threads)

@@ -12,7 +12,7 @@ import numpy as np
 from fastnb._base.attributes import FittedAttribute
 from fastnb._base.costs import scorer_costs
 from fastnb._base.fit import Fit
-from fastnb._base.learning import Batch, Increment
+from fastnb._base.learning import Batch, Followers, Increment
 from fastnb._base.model import Model
 from fastnb._base.named import count_attribute, names_attribute
 from fastnb._base.priors import calibrated, check_class_prior, log_shares, prior_weights
@@ -24,9 +24,11 @@ from fastnb._inputs.tables import is_table_stream, read_table, split_target
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels import simd
 from fastnb._kernels.problems import BadValuesError
-from fastnb._statistics.protocol import Grouping, Positions
+from fastnb._statistics.protocol import Change, Grouping, Positions
+from fastnb._statistics.rounding import refuse
 from fastnb._storage.classes import public
 from fastnb._table.fitting import Fitting
+from fastnb._table.following import follow_columns
 from fastnb._table.reading import (
     TableReader,
     by_position,
@@ -291,6 +293,29 @@ class NaiveBayes(Model):
                 if not one.requested[j]:
                     check_domain(distribution, one.names[j], np.zeros(1))
 
+    def _column_name(self, fit: Fit, column: int) -> str:
+        return f"column {fit.statistics.names[column]!r}"
+
+    def _check_remainder(
+        self, old: Fit, new: Fit, less: Increment, at: Positions
+    ) -> None:
+        if "poisson" in (chosen := choose(new.statistics, new.settings)):
+            is_negative = new.statistics.moments.mean_and_variance()[0] < -1e-9
+            is_count = np.equal(chosen, "poisson")
+            refuse(is_negative & is_count, *np.ogrid[: len(new.classes), : len(chosen)])
+
+    def _follow(self, old: Fit, new: Fit, change: Change) -> Followers:
+        return follow_columns(old, new, change)
+
+    def _table_cost(self, fit: Fit) -> int:
+        counted = (getattr(own, "counts", own) for own in fit.statistics.details)
+        return sum(own.table.size for own in counted if hasattr(own, "table"))
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        for own in self._fitted().statistics.categories().values():
+            own.totals  # noqa: B018 (the first update would have to add them up)
+
     def _review(self, fit: Fit, batch: Batch | None) -> None:
         weights = batch.weights if batch else None
         row_weight = 1 if weights is None else weights[weights > 0].mean()
@@ -415,10 +440,10 @@ class NaiveBayes(Model):
 
 
 def _reader(fit: Fit) -> TableReader:
-    return fit.derive(
-        "reader",
-        lambda fit: TableReader(
-            fit.statistics,
-            group(fit.statistics, fit.settings, fit.column_weights, fit.grids),
-        ),
-    )
+    return fit.derived.get("reader") or fit.derive("reader", _new_reader)
+
+
+def _new_reader(fit: Fit) -> TableReader:
+    statistics, carried = fit.statistics, None if fit.allowance is None else fit.carried
+    groups = group(statistics, fit.settings, fit.column_weights, fit.grids, carried)
+    return TableReader(statistics, groups, carried=fit.carried)

@@ -31,7 +31,8 @@ from fastnb._inputs.columns import (
 )
 from fastnb._inputs.documents import read_documents
 from fastnb._inputs.features import by_field
-from fastnb._inputs.spellings import Matcher, is_all_blank, tidied
+from fastnb._inputs.matching import Matcher
+from fastnb._inputs.spellings import is_all_blank, tidied
 from fastnb._inputs.subsets import as_objects
 from fastnb._inputs.tables import Table, read_table
 from fastnb._kernels import simd
@@ -59,12 +60,10 @@ class TableReader:
         statistics: TableStatistics,
         groups: list[Distribution],
         warns: bool = True,
+        carried: dict[Any, Any] | None = None,
     ) -> None:
         self.statistics, self.groups, self.warns = statistics, groups, warns
-        self._matchers = {
-            j: Matcher(statistics.names[j], own.dictionary, own.table.by_column() > 0)
-            for j, own in statistics.categories().items()
-        }
+        self._matchers = matchers_for(statistics, {} if carried is None else carried)
         self._binary = next(
             (at for at, g in enumerate(groups) if type(g) is Binary), None
         )
@@ -88,7 +87,7 @@ class TableReader:
         elif (
             type(X) is list
             and X
-            and (matrix := self._records.read(X)) is not None
+            and (matrix := self._read_records(X)) is not None
             and (len(X) == 1 or not self._has_unmatched_column(matrix))
         ):
             views = select_columns(Dense(matrix), self.selections)
@@ -110,6 +109,13 @@ class TableReader:
         return self._plain_views(table) or Pieces(
             pieces, lambda: self.views(table, n_threads), table.n_rows
         )
+
+    def _read_records(self, records: list[Any]) -> Array | None:
+        if len(records) > 1:  # many find their codes sooner if all are known at once
+            for matcher in self._matchers.values():
+                if 8 * len(records) > matcher.n_used:
+                    matcher.by_value()
+        return self._records.read(records)
 
     def _has_unmatched_column(self, matrix: Array) -> bool:
         """Say whether no record had a known category in some column."""
@@ -224,7 +230,7 @@ class TableReader:
             if isinstance(own, WordCounts):
                 fitted = EMPTY  # its words are read apart
             elif isinstance(own, CategoryCounts):
-                codes, match = self._matchers[j].by_value(), self._matchers[j].match
+                codes, match = self._matchers[j].known, self._matchers[j].match
             holds = PLAIN if fitted in PLAIN else (fitted,)
             types = [float] if fitted in PLAIN else [str] if fitted == STRINGS else []
             read = _read_nothing if fitted == EMPTY else read_cell
@@ -233,6 +239,19 @@ class TableReader:
                 Field(name, codes, holds, types, None if is_ignored else read, match)
             )
         return RecordReader(fields)
+
+
+def matchers_for(
+    statistics: TableStatistics, carried: dict[Any, Any]
+) -> dict[int, Matcher]:
+    """Return a matcher for each column of categories, which ``carried`` then keeps."""
+    return {
+        j: carried.get(j)
+        or carried.setdefault(
+            j, Matcher(statistics.names[j], own.dictionary, own.table.by_column() > 0)
+        )
+        for j, own in statistics.categories().items()
+    }
 
 
 def documents_in(name: Any, values: Any) -> Documents:

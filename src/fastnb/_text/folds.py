@@ -16,7 +16,8 @@ from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.edits import Edits
 from fastnb._kernels.text import Corpus, CorpusRows, Counter, Weighting
-from fastnb._statistics.counts import Counts, CountTable
+from fastnb._statistics.count_tables import CountTable
+from fastnb._statistics.counts import Counts
 from fastnb._statistics.protocol import Positions
 from fastnb._statistics.vocabulary import columns_for
 from fastnb._statistics.words import WordCounts

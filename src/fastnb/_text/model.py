@@ -11,7 +11,7 @@ import numpy as np
 from fastnb._base.attributes import FittedAttribute
 from fastnb._base.costs import scorer_costs
 from fastnb._base.fit import Fit
-from fastnb._base.learning import Batch, Increment
+from fastnb._base.learning import Batch, Followers, Increment
 from fastnb._base.model import Model
 from fastnb._base.priors import (
     calibrated,
@@ -22,7 +22,8 @@ from fastnb._base.priors import (
 from fastnb._base.views import Pieces, Views
 from fastnb._distributions.bag import BagDistribution
 from fastnb._distributions.refined import Refined
-from fastnb._distributions.text import WordWeights, common_words
+from fastnb._distributions.word_census import WordCensus, common_words
+from fastnb._distributions.word_weights import RecentWords, WordWeights
 from fastnb._inputs.documents import (
     is_streamed,
     read_documents,
@@ -33,9 +34,10 @@ from fastnb._inputs.labels import check_lengths, encode_labels
 from fastnb._inputs.progress import with_progress
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels import simd
+from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.text import sort_words
 from fastnb._statistics.counts import Counts
-from fastnb._statistics.protocol import Grouping, Positions
+from fastnb._statistics.protocol import Change, Grouping, Positions
 from fastnb._statistics.words import WordCounts
 from fastnb._storage.classes import public
 from fastnb._text.settings import TextSettings
@@ -48,9 +50,7 @@ if TYPE_CHECKING:
     from fastnb._inspection.description import Part
     from fastnb._validation.folds import FoldData
 
-# Up to this many words, or a sixteenth of them all, rewriting their weights beats
-# smoothing all the counts again.
-_FEW_WORDS = 256
+_FEW_WORDS = 100
 _SMOOTHED_BY = "alpha", "model", "min_df", "max_df", "binary"
 _MOST_ACCURATE: dict[str, Any] = {
     "alpha": "auto",
@@ -269,17 +269,24 @@ class TextNB(Model):
 
         return TextFolds(batch, self.n_threads)
 
-    def _carry(self, old: Fit, new: Fit, more: Increment, at: Positions) -> None:
-        weights, batch = old.derived.get("weights"), more.statistics
-        most = max(_FEW_WORDS, len(new.statistics.vocabulary) // 16)
-        if (
-            weights is not None
-            and len(batch.vocabulary) < most
-            and old.statistics.tokenization == new.statistics.tokenization
-            and not new.settings.difference(old.settings, _SMOOTHED_BY)
-            and weights.refresh(new.statistics, batch, at)
-        ):
-            new.derived.setdefault("weights", weights)
+    def _follow(self, old: Fit, new: Fit, change: Change) -> Followers:
+        if new.settings.difference(old.settings, _SMOOTHED_BY):
+            return {}
+        census = old.carried["census"]
+        return {"census": census.follow(old.statistics, new.statistics, change)}
+
+    def _table_cost(self, fit: Fit) -> int:
+        distribution = fit.settings.distribution
+        cost = distribution.table_cost(fit.statistics.counts.table)
+        if cost and distribution.binary and _census(fit).census.n_columns <= _FEW_WORDS:
+            return 0  # explain names so few even when they are absent
+        return cost
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        fit = self._fitted()
+        if not fit.settings.needing_all_rows(fit.settings) and self._table_cost(fit):
+            _census(fit)
 
     def _weights(self, fit: Fit) -> WordWeights:
         return fit.derived.get("weights") or fit.derive("weights", self._smooth)
@@ -287,6 +294,8 @@ class TextNB(Model):
     def _smooth(self, fit: Fit) -> WordWeights:
         own, words = fit.settings, fit.statistics
         weighting = own.weighting(words.document_counts, words.n_documents)
+        if fit.allowance is not None:
+            return RecentWords(words, own.distribution, _census(fit), weighting)
         return WordWeights(
             words, _distribution(fit), own.limits, self.n_threads, weighting
         )
@@ -299,7 +308,7 @@ class TextNB(Model):
         weights, log_prior = self._weights(fit), self._effective_prior(fit)
         if fit.refinement:
             log_prior = log_prior + fit.refinement.offsets
-        terms, bias, _ = weights.smoothed
+        terms, bias = weights.smoothed
         start = weights.distribution.start(log_prior, fit.statistics.class_count)
         if fit.intercepts is not None:
             start = log_prior = calibrated(fit, log_prior)
@@ -332,19 +341,51 @@ class TextNB(Model):
         return isinstance(X, str)
 
     def _n_columns(self, fit: Fit) -> int:
-        return len(common_words(fit.statistics, *fit.settings.limits))
+        if fit.allowance is not None:
+            return _census(fit).census.n_columns
+        return len(common_words(fit.statistics, fit.settings.limits))
 
     def _parts(self, fit: Fit) -> list[Part]:
-        from fastnb._inspection.description import Part
+        from fastnb._inspection.description import Part, UnplacedPart
 
+        if isinstance(weights := self._weights(fit), RecentWords):
+            evidence, vocabulary = weights.evidence(), fit.statistics.vocabulary
+            features = partial(_in_order, vocabulary, weights.counting())
+            return [UnplacedPart(evidence, np.zeros(0), np.ones(1), features=features)]
         # The scorer has its words in order of id, and inspection in sorted order.
         words, ids = fit.derive("sorted", _sort_words)
-        scored, counts = self._weights(fit).by_column()
+        scored, counts = weights.by_column()
         order = ids.argsort()
         columns = order[ids[order].searchsorted(scored)]
         names = [words[j] for j in columns.tolist()]
         evidence = _distribution(fit).described(names, counts, self.n_threads)
         return [Part(evidence, columns, np.ones(1))]
+
+    def prune(self) -> Self:
+        """Drop for good the tokens that ``min_df`` and ``max_df`` exclude.
+
+        Until then they are kept, in the saved file too, since later documents may bring
+        them in. No prediction changes. A token that returns is counted from 0.
+
+        Examples
+        --------
+        >>> import pickle
+        >>> from fastnb import TextNB
+        >>> model = TextNB(min_df=2).fit(["card 4111", "my card"], [0, 1])
+        >>> b"4111" in pickle.dumps(model), b"4111" in pickle.dumps(model.prune())
+        (True, False)
+        """
+        with self._lock():
+            old = self._fitted()
+            words, ids = (
+                old.statistics,
+                common_words(old.statistics, old.settings.limits),
+            )
+            if len(ids) < len(words.vocabulary):
+                kept = words.kept(np.arange(len(old.classes)), ids)
+                kept.pruned |= len(ids) < int(np.count_nonzero(words.document_counts))
+                self._commit(old, old.changed(statistics=kept))
+        return self
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the tokens that count, sorted. ``input_features`` is ignored.
@@ -419,10 +460,23 @@ def _distribution(fit: Fit) -> BagDistribution:
     return Refined(fit.refinement) if fit.refinement else fit.settings.distribution
 
 
+def _census(fit: Fit) -> WordCensus:
+    if "census" not in fit.carried:
+        own = fit.settings
+        fit.carried["census"] = WordCensus.of(
+            fit.statistics, own.distribution, own.limits
+        )
+    return fit.carried["census"]
+
+
+def _in_order(vocabulary: Dictionary, counting: Array) -> Array:
+    return sort_words(vocabulary, np.flatnonzero(counting), 1)
+
+
 def _sort_words(fit: Fit) -> tuple[list[str], Array]:
     """Return the tokens that count, in sorted order, and their ids."""
     vocabulary = fit.statistics.vocabulary
-    ids = sort_words(vocabulary, common_words(fit.statistics, *fit.settings.limits), 1)
+    ids = sort_words(vocabulary, common_words(fit.statistics, fit.settings.limits), 1)
     return list(map(vocabulary.keys().__getitem__, ids.tolist())), ids
 
 

@@ -13,7 +13,8 @@ from fastnb._base.priors import given_priors
 from fastnb._inputs.tokenization import SKLEARN_PATTERN, Tokenization, tokenizer_for
 from fastnb._kernels.dictionary import Dictionary
 from fastnb._kernels.text import STRINGS, TOKENS, Documents, list_tokens
-from fastnb._statistics.counts import Counts, CountTable
+from fastnb._statistics.count_tables import CountTable
+from fastnb._statistics.counts import Counts
 from fastnb._statistics.vocabulary import inverse_frequencies
 from fastnb._statistics.words import WordCounts
 from fastnb._text.settings import TextSettings, english_stop_words
@@ -184,4 +185,6 @@ def fit_of(matrix: Fit, settings: TextSettings, words: list[str], idf: Any) -> F
         CountTable(np.clip(holding, 1, n_documents)[None]),
         n_documents,
     )
-    return matrix.changed(statistics=statistics, settings=settings, columns=None)
+    return matrix.changed(
+        statistics=statistics, settings=settings, columns=None, declared=False
+    )

@@ -21,7 +21,7 @@ from fastnb._base.parameters import (
 )
 from fastnb._base.priors import read_class_priors
 from fastnb._distributions.bag import BagDistribution
-from fastnb._distributions.text import MODELS
+from fastnb._distributions.word_weights import MODELS
 from fastnb._inputs.tokenization import Tokenization, token_finder
 from fastnb._kernels.text import ANALYZERS, Weighting
 from fastnb._statistics.vocabulary import inverse_frequencies

@@ -17,7 +17,8 @@ from fastnb._kernels.text import (
     sort_words,
     take_words,
 )
-from fastnb._statistics.counts import Counts, CountTable
+from fastnb._statistics.count_tables import CountTable
+from fastnb._statistics.counts import Counts
 from fastnb._statistics.protocol import Grouping
 from fastnb._statistics.vocabulary import (
     columns_for,

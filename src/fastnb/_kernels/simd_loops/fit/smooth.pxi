@@ -98,3 +98,20 @@ def tabulate(
         n_threads,
     )
     return table
+
+
+def logs_of(values):
+    """Return the logs that the kernels would take, which are -inf from 0 down."""
+    cdef cnp.ndarray given = np.asarray(values, np.float64, order="C")
+    cdef cnp.ndarray logs = cnp.PyArray_EMPTY(
+        given.ndim, given.shape, cnp.NPY_FLOAT64, 0
+    )
+    cdef Py_ssize_t v, size = cnp.PyArray_SIZE(given), whole = size // LANES * LANES
+    cdef double rest[MOST_LANES]
+    for v in range(size // LANES):
+        store(doubles(logs) + v * LANES, vector_log(load(doubles(given) + v * LANES)))
+    store(rest, splat(1))
+    memcpy(rest, doubles(given) + whole, (size - whole) * sizeof(double))
+    store(rest, vector_log(load(rest)))
+    memcpy(doubles(logs) + whole, rest, (size - whole) * sizeof(double))
+    return logs

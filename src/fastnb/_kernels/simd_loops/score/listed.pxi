@@ -13,6 +13,30 @@ cdef struct Shared:
     double weight
 
 
+cdef void add_shared(
+    Shared shared,
+    const double* by_class,
+    const double* scales,
+    Py_ssize_t n_classes,
+    double* sums,
+) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(n_classes):
+        # In two steps, so that a compiler has one way to fuse them.
+        sums[k] += shared.amount * by_class[k]
+        sums[k] += shared.weight * scales[k]
+
+
+cdef double weighed_sum(
+    const double* values, const double* weights, Py_ssize_t count
+) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        total += values[i] * weights[i]
+    return total
+
+
 cdef inline void add_full(
     int count, const Column* columns, const double* x, Py_ssize_t n, double* sums
 ) noexcept nogil:
@@ -91,13 +115,8 @@ cdef class ListedTerm(GatheringTerm):
     ) noexcept nogil:
         cdef Shared shared = Shared(0, 0)
         self.add_corrections(entries, &shared, sums)
-        self.add_shared(shared, sums)
+        add_shared(shared, self.by_class, self.scales, self.n_classes, sums)
         return 0
-
-    cdef void add_shared(self, Shared shared, double* sums) noexcept nogil:
-        cdef Py_ssize_t k
-        for k in range(self.n_classes):
-            sums[k] += shared.amount * self.by_class[k] + shared.weight * self.scales[k]
 
     cdef void add_corrections(
         self, Entries entries, Shared* shared, double* sums
@@ -128,16 +147,17 @@ cdef class ListedTerm(GatheringTerm):
         cdef Column found[LISTED_AT_ONCE]
         cdef double factors[LISTED_AT_ONCE]
         cdef Py_ssize_t i, at, n_lists = 0, first_full = LISTED_AT_ONCE
-        cdef double x, amount = 0, weight = 0
+        cdef double x, amount = 0
         cdef Column column
         cdef bint is_list
         for i in range(count):
             prefetch(layout.spans + columns[i])
             amount += values[i]
-        for i in range(count if self.by_column else 0):
-            weight += values[i] * self.by_column[columns[i]]
         shared.amount += amount
-        shared.weight += weight
+        if self.by_column:
+            for i in range(count):
+                factors[i] = self.by_column[columns[i]]
+            shared.weight += weighed_sum(values, factors, count)
         for i in range(count):
             column = column_of(&layout, layout.spans[columns[i]])
             prefetch(column.values)
@@ -183,7 +203,7 @@ cdef class ListedTerm(GatheringTerm):
                     columns[count], values[count] = window.column + j, tile.values[j]
                     count += tile.values[j] != 0
                 self.add_corrections(Entries(columns, values, count), &shared, own)
-            self.add_shared(shared, own)
+            add_shared(shared, self.by_class, self.scales, self.n_classes, own)
             if (i + 1) % LANES == 0 or i + 1 == block.n_rows:
                 flush_sums(sums, self.n_classes, block, i // LANES * LANES)
         return problems

@@ -1,4 +1,4 @@
-"""What a service feels: one row, small batches, online learning, leaks, start-up."""
+"""What a service feels: one row, small batches, leaks, start-up."""
 
 import itertools
 import os
@@ -13,7 +13,6 @@ import joblib
 import numpy as np
 import pandas as pd
 import psutil
-from scipy import sparse
 from sklearn import naive_bayes
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import CountVectorizer
@@ -21,7 +20,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
 
 import fastnb
-from benchmarks.bench_core import documents, make_data
+from benchmarks.bench_core import make_data
 from benchmarks.bench_tables import mixed_frame
 from benchmarks.bench_text import read_corpus
 from benchmarks.harness import OURS, Call, best_time, optional
@@ -155,28 +154,6 @@ def compiled(report):
             compare(report, name, kind, n_classes)
 
 
-def online(report, name="learn a sparse row, predict one: 2^18 × 50"):
-    if not report.wants(name):
-        return
-    y = np.arange(2_000) % 50
-    X = sparse.csr_matrix(documents(np.random.default_rng(0), y, 2**18))
-    steps = [(X[i], y[i : i + 1], X[i + 1]) for i in range(200)]
-
-    def stepper(model):
-        model.fit(X, y).predict(X[0])
-        stream = itertools.cycle(steps)
-
-        def step():
-            row, label, query = next(stream)
-            return model.partial_fit(row, label).predict(query)
-
-        return step
-
-    models = {OURS: fastnb.MultinomialNB(), SKLEARN: naive_bayes.MultinomialNB()}
-    calls = {who: stepper(model) for who, model in models.items()}
-    report.compare(name, calls, targets={SKLEARN: 500})
-
-
 def leaks(report):
     for name, model, data in [
         ("row", fastnb.GaussianNB(), list(np.eye(2))),
@@ -249,7 +226,7 @@ def files(report, name="model file: Multinomial 100,000 × 20"):
 def run(report):
     for kind in FORMS:
         arrays(report, kind)
-    for measure in record, message, compiled, online, leaks, start_up, files:
+    for measure in record, message, compiled, leaks, start_up, files:
         measure(report)
     report.notes.append(
         "Shapes are rows × features × classes. '_one' is predict_one or "

@@ -29,7 +29,7 @@ def reloaded(model):
 
 
 def measure(report, name, step, count=300, most_ms=None):
-    """Add a row with the median, the first and the worst of ``step(0)``, ``step(1)``..."""
+    """Add a row with the median, the first and the worst time of ``step(i)``."""
     if report.wants(name):
         times = [timed(lambda i=i: step(i))[0] for i in range(count)]
         row = report.add(name)
@@ -62,7 +62,9 @@ def text(report):
     measure(report, f"{size}: a new class", lambda i: learn(i, -1 - i), 30, 2)
     measure(report, f"{size}: a new word", learn)
     measure(report, f"{size}: forget", forget)
-    measure(report, f"{size}: decay and learn", lambda i: (model.decay(0.999), learn(i)))
+    measure(
+        report, f"{size}: decay and learn", lambda i: (model.decay(0.999), learn(i))
+    )
     measure(report, f"{size}: learn and explain", explain, 100)
 
 

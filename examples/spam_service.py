@@ -15,8 +15,29 @@ from fastnb import TextNB
 
 OTHER = {"spam": "ham", "ham": "spam"}
 TOPICS = {
-    "spam": "win free prize claim urgent offer cash bonus call now".split(),
-    "ham": "lunch meeting tomorrow notes thanks home later call now".split(),
+    "spam": [
+        "win",
+        "free",
+        "prize",
+        "claim",
+        "urgent",
+        "offer",
+        "cash",
+        "bonus",
+        "call",
+        "now",
+    ],
+    "ham": [
+        "lunch",
+        "meeting",
+        "tomorrow",
+        "notes",
+        "thanks",
+        "home",
+        "later",
+        "call",
+        "now",
+    ],
 }
 
 

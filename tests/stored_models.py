@@ -72,6 +72,8 @@ CASES = {
     ),
     "text_refined": ("TextNB", {"alpha": "auto", "refine": True}, TEXTS),
     "text_binary": ("TextNB", {"binary": True, "token_pattern": r"\S+"}, TEXTS),
+    "text_pruned": ("TextNB", {"min_df": 6}, TEXTS),
+    "categorical_declared": ("CategoricalNB", {}, MATRIX),
     "text_bernoulli": ("TextNB", {"model": "bernoulli", "min_df": 0.3}, TEXTS),
 }
 
@@ -84,6 +86,10 @@ def fitted(case):
         model = getattr(fastnb, name)(**params).fit(X, LABELS)
     if case == "multinomial":
         model.class_log_prior_ = np.log([0.1, 0.1, 0.8])
+    if case == "text_pruned":
+        model.prune().decay(0.5)
+    if case == "categorical_declared":
+        model = fastnb.CategoricalNB().partial_fit(X, LABELS, [*LABELS[:3]])
     return model, X
 
 

@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 import fastnb
 from fastnb import BernoulliNB, ComplementNB, MultinomialNB, TextNB
 from fastnb._matrix.discrete import CountModel
-from fastnb._statistics import counts, words
+from fastnb._statistics import count_tables, words
 from fastnb._storage.archive import read_tree, write_tree
 
 N_CLASSES, N_COLUMNS = 203, 6000
@@ -72,7 +72,7 @@ def densely(monkeypatch):
 
     def run(function):
         with monkeypatch.context() as patch:
-            patch.setattr(counts, "FEW_CELLS", 1 << 60)
+            patch.setattr(count_tables, "FEW_CELLS", 1 << 60)
             return function()
 
     return run

@@ -52,9 +52,11 @@ def codes(rng, n_classes):
 LARGE = {
     "text": lambda rng: text(rng, 17),
     "text-lists": lambda rng: text(rng, 203),
-    "text-min_df": lambda rng: text(rng, 17, min_df=2, sublinear_tf=False),
+    "text-min_df": lambda rng: text(rng, 17, min_df=2),
     "text-complement": lambda rng: text(rng, 17, model="complement"),
     "text-complement-lists": lambda rng: text(rng, 203, model="complement"),
+    "text-bernoulli": lambda rng: text(rng, 17, model="bernoulli"),
+    "text-bernoulli-lists": lambda rng: text(rng, 203, model="bernoulli", min_df=2),
     "multinomial": lambda rng: counts(rng, MultinomialNB),
     "complement": lambda rng: counts(rng, ComplementNB),
     "table": lambda rng: table(rng, 9),

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from fastnb._distributions.evidence import Evidence, Parameters
-from fastnb._distributions.listed import Weights, check_expansion
+from fastnb._distributions.listed import Weights, check_expansion, least_full
 from fastnb._distributions.listed_divergence import ListedDivergence
 from fastnb._kernels import simd
 from fastnb._kernels.contrast import Contrast, LinearContrast
@@ -127,6 +127,10 @@ class BagDistribution(ABC):
     ) -> Evidence:
         """As ``evidence``, with no table, for ``explain`` to use before any update."""
         raise NotImplementedError
+
+    def _least_full(self, counts: CountTable, census: Census) -> int:
+        """Return what makes a ``CountedTerm`` add up as the term of ``smooth`` does."""
+        return self._is_large(counts, census.n_columns) * least_full(counts.n_classes)
 
     def _is_large(self, counts: CountTable, n_columns: int) -> bool:
         return counts.is_listed and counts.n_classes * n_columns > self.most_tabulated

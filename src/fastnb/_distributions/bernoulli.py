@@ -107,12 +107,9 @@ class Bernoulli(BagDistribution):
     def weights(self, counts: Counts, n_threads: int | None) -> Array:
         return self._tables(counts, n_threads)[0]
 
-    def smooth(
-        self, counts: Counts, n_threads: int | None, assigned: Array | None = None
+    def _smooth_table(
+        self, counts: Counts, n_threads: int | None, assigned: Array | None
     ) -> Smoothed:
-        """Start a row as if all were absent, and correct that for what is present."""
-        if self._scores_lists(counts, assigned):
-            return self._smooth_lists(counts)
         present, absent = self._tables(counts, n_threads, assigned)
         vetoes: list[simd.Term] = []
         if min(present.min(initial=0), absent.min(initial=0)) == -np.inf:
@@ -166,21 +163,38 @@ class Bernoulli(BagDistribution):
     def _empty_row(self, counts: Counts, census: Census) -> Array:
         """Return the score of a row with nothing present, from the distinct counts."""
         absent, classes = self._formulas(counts)[1], np.arange(len(census.totals))
-        of_zero, (values, codes, often) = (
-            absent(0.0, classes, classes),
-            census.summary.bins(),
-        )
-        corrections = often * (absent(values, codes, codes) - of_zero[codes])
-        return census.n_columns * of_zero + np.bincount(
-            codes, corrections, len(classes)
-        )
+        values, codes, often = census.summary.bins()
+        of_zero = absent(0.0, classes, classes)
+        changes = often * (absent(values, codes, codes) - of_zero[codes])
+        return census.n_columns * of_zero + np.bincount(codes, changes, len(classes))
+
+    def smooth(
+        self, counts: Counts, n_threads: int | None, assigned: Array | None = None
+    ) -> Smoothed:
+        """Start a row as if all were absent, and correct that for what is present."""
+        table = counts.table
+        if self._scores_lists(counts, assigned):
+            terms, bias = self._smooth_lists(counts)
+        else:
+            terms, bias = self._smooth_table(counts, n_threads, assigned)
+        # Where that is cheap, add up as ``from_counts`` does, for the same bits.
+        is_large = assigned is None and self.table_cost(table)
+        if is_large and (histogram := Histogram.of_small_integers(table)):
+            census = Census(table.n_columns, counts.totals, histogram)
+            bias = self._empty_row(counts, census)
+        return Smoothed(terms, bias)
 
     def from_counts(self, counts: Counts, census: Census) -> Smoothed:
+        rows, of_zeros = counts.class_count, np.zeros(len(census.totals))
+        if full := self._least_full(counts.table, census):
+            (present, absent), classes = self._formulas(counts), np.arange(len(rows))
+            of_zeros = present(0.0, classes, classes) - absent(0.0, classes, classes)
         term = simd.CountedTerm(
             counts.table.reader(),
             cast("float", self.alpha),
-            np.zeros(len(census.totals)),
-            rows=counts.class_count,
+            -of_zeros,
+            least_full=full,
+            rows=np.array([rows, log_or_zero(rows + 2 * self.alpha)]),
             threshold=self.threshold,
         )
         return Smoothed([term], self._empty_row(counts, census))

@@ -22,7 +22,6 @@ from fastnb._distributions.listed import (
     Weights,
     corrections,
     finite,
-    least_full,
     log,
 )
 from fastnb._distributions.listed_divergence import ListedDivergence
@@ -130,10 +129,6 @@ class Multinomial(BagDistribution):
         table = self._log_counts(counts.table, self.alpha, n_threads)
         term = simd.LinearTerm(table, self._normaliser(counts.totals, len(table)))
         return Smoothed([term])
-
-    def _least_full(self, counts: CountTable, census: Census) -> int:
-        """Return what makes a ``CountedTerm`` add up as the term of ``smooth`` does."""
-        return self._is_large(counts, census.n_columns) * least_full(counts.n_classes)
 
     def from_counts(self, counts: Counts, census: Census) -> Smoothed:
         normaliser = self._normaliser(census.totals, census.n_columns)

@@ -19,7 +19,7 @@ from fastnb._distributions.poisson import Poisson
 from fastnb._distributions.text import Text
 from fastnb._inputs.columns import DATES, DURATIONS, EMPTY
 from fastnb._statistics.categories import CategoryCounts
-from fastnb._statistics.counts import CountTable
+from fastnb._statistics.count_tables import CountTable
 from fastnb._statistics.grids import Grid
 from fastnb._statistics.table import TableStatistics
 from fastnb._typing import Array

@@ -13,6 +13,8 @@ import numpy as np
 from fastnb._statistics.count_tables import CountTable
 from fastnb._typing import Array
 
+_FEW_COUNTS = 1 << 16
+
 
 class Histogram(NamedTuple):
     """It leaves out the zeros."""
@@ -23,12 +25,32 @@ class Histogram(NamedTuple):
 
     @classmethod
     def of(cls, table: CountTable) -> Self:
+        if table.size > _FEW_COUNTS and (quick := cls.of_small_integers(table)):
+            return quick
         _, classes, counts = table.lists().entries()
         distinct = np.unique(counts)
         numbers = classes * np.int64(len(distinct)) + distinct.searchsorted(counts)
         numbers, often = np.unique(numbers, return_counts=True)
         classes, places = np.divmod(numbers, max(len(distinct), 1))
         return cls(classes + 1j * distinct[places], often)
+
+    @classmethod
+    def of_small_integers(cls, table: CountTable) -> Self | None:
+        """As ``of``, with no sort; None unless the counts are small whole numbers."""
+        if table.is_listed:
+            _, classes, counts = table.lists().entries()
+        else:
+            counts, classes, _ = table.entries()
+        width = counts.max(initial=0) + 1
+        if width * table.n_classes > 4 * counts.size + _FEW_COUNTS:
+            return None
+        if not np.array_equal(numbers := counts.astype(np.intp), counts):
+            return None
+        numbers += classes * np.intp(width)
+        often = np.bincount(numbers.ravel())
+        often[:: int(width)] = 0
+        classes, counts = np.divmod(used := often.nonzero()[0], int(width))
+        return cls(classes + 1j * counts, often[used])
 
     def bins(self) -> tuple[Array, Array, Array]:
         """Return each bin's count, its class, and how many columns are in it."""

@@ -119,9 +119,10 @@ cdef cnp.ndarray padded(values, Py_ssize_t n_classes, double filling=0):
 cdef class CountedTerm(Term):
     """Scores sparse rows by x * (log(count + alpha) - normaliser) * scale.
 
-    With ``complement``, the log is minus that of the other classes' counts. With each
-    class's ``rows``, it is less the log of the rest of those, and x is 1 above the
-    ``threshold``. With ``least_full``, it adds as a ``ListedTerm`` with such lists.
+    With ``complement``, the log is minus that of the other classes' counts. ``rows``
+    are for Bernoulli's log-odds: each class's weight, and the log that normalises it.
+    Then x is 1 above the ``threshold``. With ``least_full``, it adds as a
+    ``ListedTerm`` with such lists does, and the normaliser takes in a zero's weight.
     """
 
     cdef CountReader counts
@@ -147,7 +148,8 @@ cdef class CountedTerm(Term):
         self.pitch = round_up(self.n_classes, LANES)
         self.n_lines = 1 + TILE_CELLS // 2 // self.pitch  # columns read at once
         self.normaliser = padded(normaliser, self.n_classes)
-        self.rows = None if rows is None else padded(rows, self.n_classes)
+        if rows is not None:
+            self.rows = padded(np.reshape(rows, (2, -1)), self.n_classes)
         self.scales = None if scales is None else padded(scales, self.n_classes)
 
     cdef Reading reading_for(self, Rows rows) except *:
@@ -194,7 +196,7 @@ cdef class CountedTerm(Term):
     cdef double smooth(self, double* line) noexcept nogil:
         """Replace a column's counts with their logs; return that of a count of 0."""
         cdef double total = sum_in_order(line, self.n_classes if self.complement else 0)
-        cdef vec count, logs, of_zero = self.log_of(splat(0), total)
+        cdef vec count, logs, shift, of_zero = self.log_of(splat(0), total)
         cdef double zeros[MOST_LANES]
         cdef Py_ssize_t v
         for v in range(self.pitch // LANES):
@@ -202,7 +204,8 @@ cdef class CountedTerm(Term):
             logs = self.log_of(count, total) if any_bits(to_bits(count)) else of_zero
             if self.rows is not None:
                 count = load(<double*>self.rows.data + v * LANES) - count
-                logs = logs - self.log_of(count, 0)
+                shift = load(<double*>self.rows.data + self.pitch + v * LANES)
+                logs = (logs - shift) - (self.log_of(count, 0) - shift)
             store(line + v * LANES, logs)
         store(zeros, of_zero)
         return zeros[0]
@@ -256,9 +259,11 @@ cdef class CountedTerm(Term):
     ) noexcept nogil:
         self.counts.read(entries.columns[i], line)
         cdef double of_zero = self.smooth(line)
-        cdef vec correction, x = splat(entries.values[i])
+        cdef vec correction, zero = splat(of_zero), x = splat(entries.values[i])
         cdef Py_ssize_t v
         for v in range(self.pitch // LANES):
-            correction = load(line + v * LANES) - splat(of_zero)
+            if self.rows is not None:
+                zero = -load(<double*>self.normaliser.data + v * LANES)
+            correction = load(line + v * LANES) - zero
             store(sums + v * LANES, load(sums + v * LANES) + x * correction)
         return of_zero

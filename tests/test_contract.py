@@ -326,7 +326,8 @@ def top_probabilities(model, X, subject):
 
 
 def frozen(model, X, subject):
-    shares = answers(model, model.predictor(), X)[1]
+    rows = X.toarray() if hasattr(X, "toarray") else X
+    shares = answers(model, model.predictor(), rows)[1]
     assert_close(shares, model.predict_proba(X))
     return shares
 

@@ -12,7 +12,6 @@ import numpy as np
 from fastnb._inputs.columns import DATES, DURATIONS, MIXED, STRINGS, read_series
 from fastnb._inputs.frames import POLARS_KINDS, as_frame, is_masked
 from fastnb._kernels import simd
-from fastnb._kernels.cells import copy_sparse
 from fastnb._kernels.problems import report
 from fastnb._kernels.rows import Problem, Rows
 from fastnb._typing import Array
@@ -84,15 +83,6 @@ def compact(rows: simd.Sparse) -> tuple[Array, simd.Sparse]:
         report(Problem.MALFORMED)
     view = simd.Sparse(rows.data, indices, rows.indptr, rows.n_rows, len(columns))
     return columns, view
-
-
-def filled(rows: Rows) -> Rows:
-    """Return a dense copy of sparse rows."""
-    rows = rows.by_rows() if isinstance(rows, simd.Scattered) else rows
-    values, columns, starts = copy_sparse(rows, 0, rows.n_rows)
-    cells = np.zeros((rows.n_rows, rows.n_columns))
-    cells[np.arange(rows.n_rows).repeat(np.diff(starts)), columns] = values
-    return simd.Dense(cells)
 
 
 def _check_dimensions(ndim: int) -> None:

@@ -19,7 +19,6 @@ from fastnb._distributions.categorical import (
 )
 from fastnb._distributions.evidence import Evidence
 from fastnb._distributions.listed_levels import SmoothedCodes
-from fastnb._inputs.matrix import filled
 from fastnb._kernels import simd
 from fastnb._kernels.rows import Rows
 from fastnb._matrix.discrete import DiscreteSettings, discrete_log_prior, read_alpha
@@ -159,10 +158,6 @@ class CategoricalNB(MatrixModel):
             tallies = _tallies(fit)
             evidence.trust = repeatability(tallies.table, tallies.n_levels)
         return evidence
-
-    def _read(self, X: Any, fit: Fit) -> Any:
-        rows = super()._read(X, fit)
-        return filled(rows) if rows.sparse and _is_large(fit) else rows
 
     def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
         codes = _untabulated(fit)

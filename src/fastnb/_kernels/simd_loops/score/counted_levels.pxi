@@ -69,14 +69,15 @@ cdef class CountedLevelsTerm(Term):
             raise ValueError("Each column needs its counts, for every class.")
 
     cdef Reading reading_for(self, Rows rows) except *:
-        if rows.sparse:
-            raise ValueError("Codes that are scored from counts must be dense.")
+        if rows.sparse and self.rest is not None:
+            raise ValueError("Codes that two terms share must be dense.")
         return Reading(self.levels.checks & (MISSING | INFINITE), NAN, True, NULL, 0)
 
     cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
+        cdef Py_ssize_t n_codes = self.n_columns if rows.sparse else stride
         return max(
             0 if self.rest is None else self.rest.scratch_for(rows, stride),
-            ((stride + 2) * self.pitch + stride + TILE_SLACK) * 8,
+            ((stride + 2) * self.pitch + n_codes + TILE_SLACK) * 8,
         )
 
     cdef int add(
@@ -91,19 +92,25 @@ cdef class CountedLevelsTerm(Term):
         cdef const cnp.npy_intp* columns = <cnp.npy_intp*>self.columns.data
         cdef Py_ssize_t t, i
         cdef Window window
-        scratch = <char*>(codes + block.stride + TILE_SLACK)
+        cdef Span span
+        scratch = <char*>(codes + (self.n_columns if rows.sparse else block.stride))
+        scratch += TILE_SLACK * 8
         memset(sums, 0, block.stride * self.pitch * sizeof(double))
-        for t in range(self.columns.shape[0]):
+        for t in range(0 if rows.sparse else self.columns.shape[0]):
             window = Window(block.row, block.n_rows, columns[t], 1)
             problems |= rows.read_by_column(window, how, codes, block.stride, scratch)
-            problems |= self.add_column(
-                t,
-                <CountReader>item_of(<PyObject*>self.readers, t % self.n_readers),
-                codes,
-                block.n_rows,
-                lines,
-                sums,
+            problems |= self.add_column(t, codes, block.n_rows, lines, sums)
+        for i in range(block.n_rows if rows.sparse else 0):
+            problems |= rows.read_span(
+                block.row + i, block.row + i + 1, how, &span, scratch
             )
+            if problems & ~FRACTION:
+                break
+            fill_row(row_of(&span, 0), codes, self.n_columns)
+            for t in range(self.columns.shape[0]):
+                problems |= self.add_column(
+                    t, codes + columns[t], 1, lines, sums + i * self.pitch
+                )
         for i in range(block.stride // LANES):
             flush_sums(sums + i * LANES * self.pitch, self.n_classes, block, i * LANES)
         return problems
@@ -111,13 +118,14 @@ cdef class CountedLevelsTerm(Term):
     cdef int add_column(
         self,
         Py_ssize_t t,
-        CountReader reader,
         const double* codes,
         Py_ssize_t n_rows,
         double* line,
         double* sums,
     ) noexcept nogil:
         cdef const double* totals = <double*>self.totals.data + t * self.pitch
+        cdef PyObject* reader = item_of(<PyObject*>self.readers, t % self.n_readers)
+        cdef Py_ssize_t start = (<cnp.npy_intp*>self.starts.data)[t]
         cdef double weight = 1
         if self.weights is not None:
             weight = (<double*>self.weights.data)[t]
@@ -139,7 +147,7 @@ cdef class CountedLevelsTerm(Term):
                 continue
             level, own = position - self.levels.starts[t], sums + i * self.pitch
             if level < (<cnp.npy_intp*>self.n_levels.data)[t]:
-                reader.read((<cnp.npy_intp*>self.starts.data)[t] + level, line)
+                (<CountReader>reader).read(start + level, line)
             else:
                 memset(line, 0, self.pitch * sizeof(double))
             if not (self.scores_all or is_counted(line, self.pitch)):
@@ -159,6 +167,13 @@ cdef class CountedLevelsTerm(Term):
             return vector_log(count) - total
         total = if_greater(total, splat(0), total, -total)
         return splat(weight) * vector_log(count / total)
+
+
+cdef void fill_row(Entries entries, double* row, Py_ssize_t n_columns) noexcept nogil:
+    cdef Py_ssize_t i
+    memset(row, 0, n_columns * sizeof(double))
+    for i in range(entries.count):
+        row[entries.columns[i]] = entries.values[i]
 
 
 cdef inline bint is_counted(const double* line, Py_ssize_t pitch) noexcept nogil:

@@ -87,7 +87,7 @@ def fitted(case):
     if case == "multinomial":
         model.class_log_prior_ = np.log([0.1, 0.1, 0.8])
     if case == "text_pruned":
-        model.prune().decay(0.5)
+        model.prune()
     if case == "categorical_declared":
         model = fastnb.CategoricalNB().partial_fit(X, LABELS, [*LABELS[:3]])
     return model, X

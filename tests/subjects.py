@@ -121,8 +121,6 @@ class Table(Subject):
 KINDS = {"calls": "poisson", "note": "text"}
 SUBJECTS = {
     **{Model.__name__: Matrix(Model) for Model in MODELS},
-    **{f"sparse-{Model.__name__}": SparseMatrix(Model) for Model in MODELS},
-    "sparse-normed": SparseMatrix(ComplementNB, {"norm": True}),
     "table": Table(NaiveBayes, {"distributions": KINDS}),
     "table-gaps": Table(NaiveBayes, {"distributions": KINDS, "missing": "evidence"}),
     "table-lognormal": Table(
@@ -133,11 +131,17 @@ SUBJECTS = {
         for model, least in [("multinomial", 2), ("complement", 0.03), ("bernoulli", 2)]
         for min_df in (1, least)
     },
-    "text-capped": Text(TextNB, {"max_df": 0.4}),
     "text-binary": Text(TextNB, {"binary": True}),
     "text-sublinear": Text(TextNB, {"sublinear_tf": True, "min_df": 2}),
 }
 every_subject = pytest.mark.parametrize("subject", SUBJECTS.values(), ids=SUBJECTS)
+# These differ from the others only in how they follow an update.
+VARIANTS = SUBJECTS | {
+    **{f"sparse-{Model.__name__}": SparseMatrix(Model) for Model in MODELS},
+    "sparse-normed": SparseMatrix(ComplementNB, {"norm": True}),
+    "text-capped": Text(TextNB, {"max_df": 0.4}),
+}
+every_variant = pytest.mark.parametrize("subject", VARIANTS.values(), ids=VARIANTS)
 
 
 def state(model, X):

@@ -1,6 +1,6 @@
 """Whatever its history, a model answers every method as one fit on its rows does.
 
-Each model in ``subjects.SUBJECTS`` goes through a seeded sequence of ``STEPS``, and
+Each model in ``subjects.VARIANTS`` goes through a seeded sequence of ``STEPS``, and
 after each is asked ``QUESTIONS``. A new method that changes a model needs a step, and
 any other a question. ``base/test_interruptions.py`` tries every point for Ctrl-C.
 """
@@ -17,7 +17,7 @@ from matplotlib import pyplot
 from round_trips import through_file, through_pickle
 from samples import assert_close, attributes, rows_of
 from sizes import SIZES, pretend
-from subjects import CLASSES, SUBJECTS, assert_same_state, every_subject, state
+from subjects import CLASSES, VARIANTS, assert_same_state, every_variant, state
 
 import fastnb
 
@@ -396,12 +396,12 @@ def check(history, methods, where):
     assert_alike(attributes(model), attributes(expected), f"{where}: attributes")
 
 
-@every_subject
+@every_variant
 @pytest.mark.parametrize("size", SIZES)
 def test_any_history_gives_what_one_fit_gives(subject, size, monkeypatch):
     pretend(size, monkeypatch)
     seed = SIZES.index(size) + int(os.environ.get("FASTNB_SEEDS", "0").split(":")[0])
-    rng = np.random.default_rng([seed, list(SUBJECTS.values()).index(subject)])
+    rng = np.random.default_rng([seed, list(VARIANTS.values()).index(subject)])
     history, where = History(subject, rng), "fit"
     quick = [method for method in QUESTIONS if method not in SLOW]
     for take in rng.permutation([*STEPS, single_rows, rename, interrupted_batch]):
@@ -419,7 +419,7 @@ def test_any_history_gives_what_one_fit_gives(subject, size, monkeypatch):
 def test_no_model_and_no_method_is_left_out():
     public = [getattr(fastnb, name) for name in fastnb.__all__]
     models = {Model for Model in public if hasattr(Model, "predict")}
-    assert {subject.Model for subject in SUBJECTS.values()} == models
+    assert {subject.Model for subject in VARIANTS.values()} == models
     methods = {
         name
         for Model in models

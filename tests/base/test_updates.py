@@ -8,7 +8,7 @@ from round_trips import through_file
 from samples import assert_close
 from scipy import sparse
 from sizes import pretend
-from subjects import CLASSES, every_subject
+from subjects import CLASSES, every_variant
 
 from fastnb import CategoricalNB, ComplementNB, MultinomialNB, NaiveBayes, TextNB
 
@@ -99,7 +99,7 @@ def test_many_rows_earn_tables_but_single_requests_never_wait(rng):
 
 
 @pytest.mark.once
-@every_subject
+@every_variant
 def test_an_explanation_outlasts_updates(subject, rng, monkeypatch):
     pretend("listed", monkeypatch)
     first = subject.batch(rng, CLASSES * 60, reach=3)

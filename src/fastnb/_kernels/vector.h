@@ -95,7 +95,11 @@ VECTOR vec from_bits(vec_bits b) { vec v; memcpy(&v, &b, sizeof v); return v; }
 #else
 VECTOR vec if_greater(vec a, vec b, vec yes, vec no) { return CHOOSE(a > b, yes, no); }
 VECTOR vec if_equal(vec a, vec b, vec yes, vec no) { return CHOOSE(a == b, yes, no); }
+#if LANES == 4 /* GCC would compare, then blend. */
+#define greater _mm256_max_pd
+#else
 VECTOR vec greater(vec a, vec b) { return CHOOSE(a > b, a, b); }
+#endif
 #endif
 
 #endif

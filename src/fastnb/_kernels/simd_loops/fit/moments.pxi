@@ -239,7 +239,8 @@ def sum_moments(
     if non_binary is not None:
         if len(non_binary) != rows.n_columns:
             raise ValueError("non_binary needs a byte for each column.")
-        job.non_binary = non_binary
+        if rows.dtype.kind != "b":
+            job.non_binary = non_binary
     job.plane = round_up(rows.n_columns, MOST_LANES)
     totals, cells = job.accumulate(
         N_PLANES * job.plane, 4 if rows.sparse else 0.3, n_threads

@@ -71,16 +71,20 @@ cdef class Dense(Rows):
     cdef void copy_lines(self, Window w, double* out, Py_ssize_t stride) noexcept nogil:
         """Convert the window, keeping the input's orientation."""
         cdef Py_ssize_t i
-        cdef Run run
-        if self.column_major:
-            for i in range(w.n_columns):
-                run = self.line(w.column + i, w.row)
-                convert(run, w.n_rows, out + i * stride)
-        elif self.line_stride == stride * self.first.stride:  # rows end to end
-            convert(self.line(w.row, w.column), w.n_rows * stride, out)
-        else:
+        if not w.n_rows or not w.n_columns:
+            return
+        if self.column_major:  # from here on, its rows are the lines
+            w = Window(w.column, w.n_columns, w.row, w.n_rows)
+        cdef Run run = self.line(w.row, w.column)
+        if self.columns:
             for i in range(w.n_rows):
                 convert(self.line(w.row + i, w.column), w.n_columns, out + i * stride)
+        elif stride == w.n_columns and self.line_stride == stride * run.stride:
+            convert(run, w.n_rows * stride, out)  # the lines lie end to end
+        else:
+            convert_lines(
+                run, w.n_columns, out, Repeats(w.n_rows, self.line_stride, stride)
+            )
 
     cdef Tile lines(self, Window w, bint in_place, double* spare) noexcept nogil:
         """Return the window in the input's orientation, in place if it is float64."""

@@ -24,7 +24,7 @@ cdef class Scattered(Rows):
     cdef cnp.ndarray data, row_array, column_array
     cdef Indices rows, columns
     cdef Run values
-    cdef bint compressed
+    cdef bint compressed, is_examined, is_by_row
     cdef Sparse regrouped
 
     def __cinit__(self, data, rows, columns, shape, bint compressed):
@@ -43,21 +43,42 @@ cdef class Scattered(Rows):
         self.values, self.dtype = run_of(data, 0), data.dtype
         self.sparse, self.compressed = True, compressed
 
-    cdef bint rows_never_fall(self) noexcept:
-        cdef Py_ssize_t i
-        if self.compressed:
-            return False
+    cdef bint rows_never_fall(self) except -1:
+        """Say whether the entries are in order of row, and so are CSR's as they lie."""
+        if self.compressed or self.is_examined:
+            return self.is_by_row
+        cdef cnp.ndarray offsets = np.zeros(self.n_rows + 1, dtype=np.int64)
+        cdef int64_t* ends = <int64_t*>cnp.PyArray_DATA(offsets) + 1
         with nogil:
-            for i in range(self.n_values - 1):
-                if index_at(self.rows, i + 1) < index_at(self.rows, i):
-                    return False
-        return True
+            self.is_by_row = find_ends(self.rows, self.n_values, self.n_rows, ends)
+        if self.is_by_row:
+            self.regrouped = Sparse(
+                self.data, self.column_array, offsets, self.n_rows, self.n_columns
+            )
+        self.is_examined = True
+        return self.is_by_row
 
     cpdef Sparse by_rows(self):
         """Return the same matrix as CSR."""
-        if self.regrouped is None:
+        if self.regrouped is None and not self.rows_never_fall():
             self.regrouped = (<Regrouping>Regrouping()).regroup(self)
         return self.regrouped
+
+
+cdef bint find_ends(
+    Indices rows, Py_ssize_t count, uint64_t n_rows, int64_t* ends
+) noexcept nogil:
+    """Write where each row's entries end, unless a row falls or is out of range."""
+    cdef uint64_t row, last = 0
+    cdef int64_t i, end = 0
+    for i in range(count):
+        row = index_at(rows, i)
+        if unlikely(row < last or row >= n_rows):
+            return False
+        ends[row], last = i + 1, row
+    for row in range(n_rows):  # an empty row ends where the one before it does
+        ends[row] = end = max(end, ends[row])
+    return True
 
 
 cdef inline Rows by_rows(Rows rows):
@@ -200,10 +221,6 @@ cdef class Regrouping(Scan):
         self.scan(source)
         for i in range(1, n_rows):
             self.places[i] += self.places[i - 1]
-        if source.rows_never_fall():
-            return Sparse(
-                source.data, source.column_array, offsets[1:], n_rows, n_columns
-            )
         cdef cnp.ndarray columns = np.empty(source.n_values, dtype=np.int32)
         cdef cnp.ndarray values = np.empty(source.n_values)
         self.columns, self.values = <int32_t*>cnp.PyArray_DATA(columns), doubles(values)

@@ -22,6 +22,12 @@ cdef struct Run:
     bint swapped
 
 
+cdef struct Repeats:
+    Py_ssize_t count
+    Py_ssize_t stride  # in bytes
+    Py_ssize_t out_stride
+
+
 cdef Run run_of(cnp.ndarray array, int axis) except *:
     cdef cnp.dtype dtype = array.descr
     cdef Run run = Run(
@@ -47,18 +53,42 @@ cdef inline bint is_plain(Run run) noexcept nogil:
 
 
 cdef inline void widen(
-    number value, Run run, Py_ssize_t count, double* out
+    number value, Run run, Py_ssize_t count, double* out, Repeats lines
 ) noexcept nogil:
     # ``value`` selects the type. Copying bytes allows for any alignment.
+    cdef Py_ssize_t i, _line
+    for _line in range(lines.count):
+        if run.stride != sizeof(number) or count < 8:
+            for i in range(count):
+                memcpy(&value, run.data + i * run.stride, sizeof(number))
+                out[i] = <double>value
+        elif not (number is int64_t and widen_modest(run.data, count, out)):
+            for i in range(count):
+                memcpy(&value, run.data + i * sizeof(number), sizeof(number))
+                out[i] = <double>value
+        run.data, out = run.data + lines.stride, out + lines.out_stride
+
+
+cdef inline bint widen_modest(
+    const char* data, Py_ssize_t count, double* out
+) noexcept nogil:
+    """Convert int64 in vectors, which AVX2 cannot do directly; say if all were small.
+
+    An integer within 2**51 of zero is put in the low bits of the double 1.5 * 2**52.
+    """
+    cdef uint64_t bits, seen = 0
+    cdef double shifted
     cdef Py_ssize_t i
-    if run.stride == sizeof(number):
-        for i in range(count):
-            memcpy(&value, run.data + i * sizeof(number), sizeof(number))
-            out[i] = <double>value
-    else:
-        for i in range(count):
-            memcpy(&value, run.data + i * run.stride, sizeof(number))
-            out[i] = <double>value
+    if LANES != 4:
+        return False
+    for i in range(count):
+        memcpy(&bits, data + i * 8, 8)
+        bits += <uint64_t>1 << 51
+        seen |= bits
+        bits |= <uint64_t>0x433 << 52
+        memcpy(&shifted, &bits, 8)
+        out[i] = shifted - 6755399441055744.0
+    return seen >> 52 == 0
 
 
 cdef void widen_halves(Run run, Py_ssize_t count, double* out) noexcept nogil:
@@ -89,35 +119,46 @@ cdef void widen_swapped(Run run, Py_ssize_t count, double* out) noexcept nogil:
         convert(Run(&native[0], size, run.kind, size, False), length, out + start)
 
 
-cdef void convert(Run run, Py_ssize_t count, double* out) noexcept nogil:
-    if run.swapped:
-        widen_swapped(run, count, out)
+cdef inline void convert(Run run, Py_ssize_t count, double* out) noexcept nogil:
+    convert_lines(run, count, out, Repeats(1, 0, 0))
+
+
+cdef void convert_lines(
+    Run run, Py_ssize_t count, double* out, Repeats lines
+) noexcept nogil:
+    """Convert several runs of one dtype, which is looked at only once."""
+    cdef Py_ssize_t i
+    if run.swapped or (run.kind == c"f" and run.itemsize == 2):
+        for i in range(lines.count):
+            if run.swapped:
+                widen_swapped(run, count, out + i * lines.out_stride)
+            else:
+                widen_halves(run, count, out + i * lines.out_stride)
+            run.data += lines.stride
     elif run.kind == c"f":
         if run.itemsize == 8:
-            widen(<double>0, run, count, out)
+            widen(<double>0, run, count, out, lines)
         elif run.itemsize == 4:
-            widen(<float>0, run, count, out)
-        elif run.itemsize == 2:
-            widen_halves(run, count, out)
+            widen(<float>0, run, count, out, lines)
         else:
-            widen(<long double>0, run, count, out)
+            widen(<long double>0, run, count, out, lines)
     elif run.kind == c"i":
         if run.itemsize == 8:
-            widen[int64_t](0, run, count, out)
+            widen[int64_t](0, run, count, out, lines)
         elif run.itemsize == 4:
-            widen[int32_t](0, run, count, out)
+            widen[int32_t](0, run, count, out, lines)
         elif run.itemsize == 2:
-            widen[int16_t](0, run, count, out)
+            widen[int16_t](0, run, count, out, lines)
         else:
-            widen[int8_t](0, run, count, out)
+            widen[int8_t](0, run, count, out, lines)
     elif run.itemsize == 8:
-        widen[uint64_t](0, run, count, out)
+        widen[uint64_t](0, run, count, out, lines)
     elif run.itemsize == 4:
-        widen[uint32_t](0, run, count, out)
+        widen[uint32_t](0, run, count, out, lines)
     elif run.itemsize == 2:
-        widen[uint16_t](0, run, count, out)
+        widen[uint16_t](0, run, count, out, lines)
     else:
-        widen[uint8_t](0, run, count, out)
+        widen[uint8_t](0, run, count, out, lines)
 
 
 cdef struct Watch:

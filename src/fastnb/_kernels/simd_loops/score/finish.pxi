@@ -111,11 +111,14 @@ cdef void write_scores(
                 (<float*>out)[start + i * n_classes + k] = <float>block.scores[
                     k * block.stride + i
                 ]
-    else:
+        return
+    # Long rows are written a few at a time, from end to end, as memory likes them.
+    cdef Py_ssize_t step = LANES if n_classes >= 32 else block.n_rows
+    for i in range(ceil_divide(block.n_rows, step)):
         transpose(
-            Tile(block.scores, block.stride),
+            Tile(block.scores + i * step, block.stride),
             n_classes,
-            block.n_rows,
-            <double*>out + start,
+            min(step, block.n_rows - i * step),
+            <double*>out + start + i * step * n_classes,
             n_classes,
         )

@@ -45,8 +45,9 @@ cdef inline void gather_vectors(
         for v in range(n_vectors):
             value = load(line + v * LANES)
             if scaled:
-                value = splat(picks.factors[i]) * (value - offsets[v])
-            sums[v] = sums[v] + value
+                sums[v] = sums[v] + splat(picks.factors[i]) * (value - offsets[v])
+            else:
+                sums[v] = sums[v] + value
     for v in range(n_vectors):
         store(out + v * LANES, sums[v])
 
@@ -116,6 +117,12 @@ cdef void flush_sums(
     double* sums, Py_ssize_t n_classes, Block block, Py_ssize_t row
 ) noexcept nogil:
     """Add the sums of LANES rows to the block, from ``row`` on, and clear them."""
+    add_turned(sums, n_classes, block, row, True)
+
+
+cdef inline void add_turned(
+    double* sums, Py_ssize_t n_classes, Block block, Py_ssize_t row, bint clears
+) noexcept nogil:
     cdef vec lines[MOST_LANES]
     cdef Py_ssize_t group, pitch = round_up(n_classes, LANES)
     cdef double* scores = block.scores + row
@@ -123,7 +130,8 @@ cdef void flush_sums(
     for group in range(pitch // LANES):
         load_transposed(sums + group * LANES, pitch, lines)
         for k in range(LANES):
-            store(sums + k * pitch + group * LANES, splat(0))
+            if clears:
+                store(sums + k * pitch + group * LANES, splat(0))
             if group * LANES + k < n_classes:
                 store(scores, load(scores) + lines[k])
                 scores += block.stride

@@ -45,6 +45,8 @@ cdef class LinearTerm(GatheringTerm):
     cdef Py_ssize_t scratch_for(self, Rows rows, Py_ssize_t stride) noexcept nogil:
         if rows.sparse and self.in_strips and stride > LANES:
             return batch_bytes(batch_room(rows))
+        if rows.sparse and self.width <= GATHERED_VECTORS * LANES:
+            return stride * round_up(self.n_classes, LANES) * 8
         if rows.sparse or rows.n_rows <= FEW_ROWS:
             return sums_size(self.n_classes) * 8
         return tile_columns(rows, stride) * stride * 8
@@ -54,6 +56,10 @@ cdef class LinearTerm(GatheringTerm):
     ) noexcept nogil:
         if rows.sparse and self.in_strips and block.stride > LANES:
             return self.add_strips(rows, how, block, scratch)
+        cdef NarrowTable narrow
+        if rows.sparse and self.width <= GATHERED_VECTORS * LANES:
+            narrow = NarrowTable(self.table, self.offsets, self.width, self.is_large)
+            return add_narrow_rows(narrow, self.n_classes, rows, how, block, scratch)
         if rows.sparse:
             return self.add_sparse(rows, how, block, scratch)
         if rows.n_rows <= FEW_ROWS:

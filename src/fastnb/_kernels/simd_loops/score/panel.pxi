@@ -3,6 +3,7 @@
 
 cdef enum Form:
     LINEAR  # x * (weight - the class's constant)
+    PACKED  # x * weight, for weights that have had that constant taken off
     QUADRATIC  # (x - mean)**2 * weight
     GAPPED  # the same plus a constant, or nothing where x is NaN
     BINARY  # the weight where x is 1, the constant where it is 0
@@ -12,6 +13,8 @@ cdef enum Form:
 cdef enum:
     PANEL_CLASSES = 4
     MOST_PANEL_VECTORS = 4
+    PACKED_CLASSES = 2 * PANEL_CLASSES  # a cache line
+    PACKING_ROWS = 12  # the fewest in a block that repay packing
 
 
 cdef struct Panel:
@@ -71,14 +74,15 @@ cdef inline void add_panel(
     for _column in range(panel.n_columns):
         for v in range(n_vectors):
             x[v] = load(tile + v * LANES)
-            prefetch(ahead.at + v * ahead.pace)
+            if form != PACKED or v == 0:
+                prefetch(ahead.at + v * ahead.pace)
         move_ahead(&ahead, n_vectors * ahead.pace)
         for k in range(n_classes):
             weight = splat(panel.weights[at + k])
             if form == LINEAR:
                 weight = weight - constants[k]
             for v in range(n_vectors):
-                if form == LINEAR:
+                if form == LINEAR or form == PACKED:
                     sums[k][v] = sums[k][v] + x[v] * weight
                     continue
                 if form == BINARY or form == POISSON:
@@ -103,6 +107,10 @@ cdef inline void add_strip(
     Form form, int n_classes, Panel panel, Ahead* ahead, Block block, Py_ssize_t code
 ) noexcept nogil:
     cdef Py_ssize_t row = 0
+    if (form == LINEAR or form == QUADRATIC) and n_classes <= 2 and panel_vectors() < 4:
+        while row + 4 * LANES <= block.stride:  # sums enough that none waits its turn
+            add_panel(form, 4, n_classes, panel, ahead, block, row, code)
+            row += 4 * LANES
     while row + panel_vectors() * LANES <= block.stride:
         add_panel(form, panel_vectors(), n_classes, panel, ahead, block, row, code)
         row += panel_vectors() * LANES
@@ -111,6 +119,54 @@ cdef inline void add_strip(
         row += 2 * LANES
     if row < block.stride:
         add_panel(form, 1, n_classes, panel, ahead, block, row, code)
+
+
+cdef inline void add_packed_panels(
+    int n_vectors, Panel packed, Ahead* ahead, Block block, Py_ssize_t row
+) noexcept nogil:
+    cdef Py_ssize_t half
+    for half in range(2):
+        add_panel(
+            PACKED,
+            n_vectors,
+            PANEL_CLASSES,
+            packed,
+            ahead,
+            block,
+            row,
+            half * PANEL_CLASSES,
+        )
+
+
+cdef void add_packed(
+    Panel panel, Ahead* ahead, Block block, Py_ssize_t code
+) noexcept nogil:
+    """Add a linear tile for PACKED_CLASSES, from a copy of their weights.
+
+    The copy is contiguous and needs no constants, which frees registers for more sums.
+    """
+    cdef double weights[TILE_CELLS]  # since PACKED_CLASSES <= PACKING_ROWS
+    cdef Panel packed = Panel(
+        panel.tile, panel.n_columns, &weights[0], NULL, NULL, PACKED_CLASSES
+    )
+    cdef Py_ssize_t j, row = 0, left = block.stride // LANES
+    cdef int v, most = 3 if LANES == 4 else panel_vectors()
+    for j in range(panel.n_columns):
+        for v in range(PACKED_CLASSES // LANES):
+            store(
+                weights + j * PACKED_CLASSES + v * LANES,
+                load(panel.weights + j * panel.width + code + v * LANES)
+                - load(panel.constants + code + v * LANES),
+            )
+    block.scores += code * block.stride
+    while left == most or left > most + (most == 3):  # never leaving one of four
+        add_packed_panels(most, packed, ahead, block, row)
+        row, left = row + most * LANES, left - most
+    while left >= 2:
+        add_packed_panels(2, packed, ahead, block, row)
+        row, left = row + 2 * LANES, left - 2
+    if left:
+        add_packed_panels(1, packed, ahead, block, row)
 
 
 cdef inline void prefetch_classes(
@@ -140,7 +196,13 @@ cdef inline void add_tile(
     )
     # A strip reads its table with a long stride, which the CPU does not prefetch.
     cdef Py_ssize_t table_bytes = rows.n_columns * panel.width * 8
-    cdef bint is_large = n_classes > 16 and table_bytes > HUGE_TABLE_BYTES
+    cdef bint is_large = n_classes > 16 and table_bytes > 2 * SLICE_BYTES
+    cdef bint packs = form == LINEAR and block.stride >= PACKING_ROWS
+    while packs and code + PACKED_CLASSES <= n_classes:
+        if is_large:
+            prefetch_classes(form, panel, code + 16)
+        add_packed(panel, &ahead, block, code)
+        code += PACKED_CLASSES
     while code + PANEL_CLASSES <= n_classes:
         if is_large and code % 8 == 0:
             prefetch_classes(form, panel, code + 16)

@@ -92,8 +92,12 @@ cdef class Scoring(Job):
             or rows * 4 > self.n_rows
         ):
             rows //= 2
+        # Each block reads the whole table, so a large table needs long ones.
+        cdef Py_ssize_t half = round_up(ceil_divide(self.n_rows, 2), 16)
         if n_columns * row_bytes > HUGE_TABLE_BYTES:
-            rows = max(rows, min(128, round_up(ceil_divide(self.n_rows, 2), 16)))
+            rows = max(rows, min(128, half))
+        elif n_columns * row_bytes > 2 * SLICE_BYTES and self.n_classes > 16:
+            rows = max(rows, min(64, half))
         while rows > MOST_LANES and rows * row_bytes > 4 * SLICE_BYTES:
             rows = round_up(rows // 2, MOST_LANES)
         self.block_rows = min(rows, round_up(self.n_rows, LANES))

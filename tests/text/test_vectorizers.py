@@ -235,3 +235,13 @@ def test_stop_words_that_cannot_match_warn():
 def test_a_file_holds_no_code():
     with pytest.raises(TypeError, match="this analyzer"):
         CountVectorizer(analyzer=initials).fit(TEXTS).save(io.BytesIO())
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("texts", [["to be", "", "be be or"], []])
+def test_a_matrix_is_as_scipy_would_construct_it(texts):
+    ours = fastnb.CountVectorizer().fit(["to be or"]).transform(texts)
+    theirs = type(ours)((ours.data, ours.indices, ours.indptr), shape=(len(texts), 3))
+    assert theirs.has_sorted_indices
+    np.testing.assert_equal(vars(ours), vars(theirs))
+    assert ours.indptr.dtype == ours.indices.dtype == theirs.indices.dtype

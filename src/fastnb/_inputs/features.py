@@ -18,7 +18,7 @@ class Features:
 
     @classmethod
     def of(cls, count: int, names: list[Any] | None) -> Self:
-        if names and _is_text(names) != any(isinstance(name, str) for name in names):
+        if names and len(_textual(names)) > 1:
             raise TypeError(
                 "Feature names are only supported if all input features have string "
                 "names, but X mixes strings with other types. Convert them, with "
@@ -97,7 +97,12 @@ def by_field(row: Any, names: Sequence[Any] | None) -> Any:
 
 
 def _is_text(names: list[Any] | None) -> bool:
-    return names is not None and all(isinstance(name, str) for name in names)
+    return names is not None and False not in _textual(names)
+
+
+def _textual(names: list[Any]) -> set[bool]:
+    """Return whether each name is a string, without repeats."""
+    return {issubclass(kind, str) for kind in set(map(type, names))}
 
 
 def _listed(what: str, names: set[str]) -> str:

@@ -18,6 +18,13 @@ def offers(value: Any, attribute: str) -> bool:
     return hasattr(type(value), attribute)
 
 
+def polars_kinds(frame: Any) -> list[str]:
+    """Return NumPy's kind of each column of a polars frame, or "O" if it has none."""
+    types = list(map(type, frame.dtypes))
+    kinds = {own: POLARS_KINDS.get(own.__name__, "O") for own in set(types)}
+    return list(map(kinds.__getitem__, types))
+
+
 def is_masked(values: Any) -> bool:
     return offers(values, "recordmask") and bool(np.ma.is_masked(values))
 

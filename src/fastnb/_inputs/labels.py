@@ -39,6 +39,10 @@ def check_lengths(n_rows: int, n_labels: int) -> None:
 
 def unite_classes(first: Array, second: Array) -> tuple[Array, Array, Array]:
     """Return the sorted classes of both, and where the classes of each are in them."""
+    if first.dtype == second.dtype and len(first) == len(second):  # often the same
+        same = not np.count_nonzero(first != second)
+        if same and not np.count_nonzero(first[1:] <= first[:-1]):
+            return first.copy(), np.arange(len(first)), np.arange(len(first))
     if not len(second):
         second = first[:0]
     elif len(first) and isinstance(first[0], str) != isinstance(second[0], str):
@@ -54,6 +58,8 @@ def unite_classes(first: Array, second: Array) -> tuple[Array, Array, Array]:
 
 def warn_of_none_in_common(labels: Array, classes: Array) -> None:
     """Warn if a model could not have predicted any of these labels."""
+    if len(labels) and labels.dtype == classes.dtype and labels[0] in classes:
+        return
     if len(labels) and len(unite_classes(classes, labels)[0]) == len(classes) + len(
         labels
     ):

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from fastnb._inputs.columns import DATES, DURATIONS, MIXED, STRINGS, read_series
-from fastnb._inputs.frames import POLARS_KINDS, as_frame, is_masked
+from fastnb._inputs.frames import as_frame, is_masked, offers, polars_kinds
 from fastnb._kernels import simd
+from fastnb._kernels.arrow_numbers import number_columns
 from fastnb._kernels.problems import report
 from fastnb._kernels.rows import Problem, Rows
 from fastnb._typing import Array
@@ -126,14 +127,34 @@ def _read_other(X: Any) -> tuple[Rows, list[Any] | None]:
     if pandas and isinstance(X, pandas.DataFrame):
         return _read_pandas(X), X.columns.tolist()
     if polars and isinstance(X, polars.DataFrame):
-        if not {type(dtype).__name__ for dtype in X.dtypes} <= POLARS_KINDS.keys():
+        kinds = set(polars_kinds(X))
+        if "O" in kinds:
             return _read_series(as_frame(X)), X.columns
-        wide = X.width > 100 and X.height < 1000
-        rows = _read_array(X.to_numpy()) if wide else _read_columns(X.get_columns())
-        return rows, X.columns
+        return _read_polars(X, "b" in kinds), X.columns
     if (frame := as_frame(X)) is not None:
         return _read_series(frame), frame.columns
     return _read_array(X), None
+
+
+def read_numbers(source: Any, has_booleans: bool) -> Rows:
+    """View an array, or a frame of pandas or polars, known to hold plain numbers."""
+    if isinstance(source, np.ndarray):
+        return simd.Dense(source)
+    if offers(source, "iloc"):
+        return _read_pandas(source)
+    return _read_polars(source, has_booleans)
+
+
+def _read_polars(frame: Any, has_booleans: bool) -> Rows:
+    n_rows, n_columns = frame.shape
+    if n_columns > 100 and n_rows < 1000 and not has_booleans:
+        return _read_array(frame.to_numpy())
+    # Exporting a frame can rearrange its chunks, so another thread must not share it.
+    if n_rows and n_columns and frame.n_chunks() == 1:
+        columns = number_columns(frame.clone())
+        if columns is not None:
+            return simd.Dense(columns)
+    return _read_columns(frame.get_columns())
 
 
 def _read_columns(columns: Iterable[Any]) -> Rows:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -13,14 +12,14 @@ import numpy as np
 
 from fastnb._inputs.columns import Column, read_column, read_series
 from fastnb._inputs.frames import (
-    POLARS_KINDS,
     as_frame,
     is_masked,
     offers,
     pandas_array,
+    polars_kinds,
 )
 from fastnb._inputs.labels import encode_labels
-from fastnb._inputs.matrix import read_matrix
+from fastnb._inputs.matrix import read_numbers
 from fastnb._typing import Array
 from fastnb._warn import warn
 
@@ -38,7 +37,7 @@ class Stack(NamedTuple):
     booleans: list[bool]
 
     def view(self) -> Any:
-        return read_matrix(self.source)[0]
+        return read_numbers(self.source, True in self.booleans)
 
 
 @dataclass(slots=True)
@@ -240,56 +239,63 @@ def _read_held(name: Any, held: _Held) -> Column:
 
 def _read_pandas(frame: Any) -> Table:
     """On a short frame, narwhals would take longer than all the rest of a fit."""
-    positions = {name: j for j, name in enumerate(frame.columns.tolist())}
-
-    @cache
-    def kinds() -> dict[Any, str]:
-        dtypes = frame.dtypes.tolist()
-        found = [d.kind if isinstance(d, np.dtype) else "O" for d in dtypes]
-        return dict(zip(positions, found, strict=True))
-
+    columns = frame.columns.tolist()
+    positions = dict(zip(columns, range(len(columns)), strict=True))
     return Table(
-        list(positions),
+        columns,
         len(frame),
         lambda name, rows: _Held(frame, positions[name], rows),
         _read_held,
-        stack=lambda names: _stack_frame(frame, kinds(), names),
+        stack=_Stacker(frame, columns, _pandas_kinds),
     )
 
 
+def _pandas_kinds(frame: Any) -> list[str]:
+    return [d.kind if isinstance(d, np.dtype) else "O" for d in frame.dtypes.tolist()]
+
+
 def _read_frame(data: Any) -> Table:
-    pandas = sys.modules.get("pandas")
+    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     if pandas and isinstance(data, pandas.DataFrame) and data.columns.is_unique:
         return _read_pandas(data)
-    if (frame := as_frame(data)) is None:
-        return _read_matrix(np.asarray(data))
+    frame = None  # narwhals's, which polars's plain numbers do without
 
     def fetch(name: Any, rows: slice) -> Any:
+        nonlocal frame
+        frame = as_frame(data) if frame is None else frame
         series = frame.get_column(name)
         return series if rows is WHOLE else series[rows]
 
-    def stack(names: Sequence[Any]) -> Stack | None:
-        if not frame.implementation.is_polars():
+    if polars and isinstance(data, polars.DataFrame):
+        stack = _Stacker(data, columns := data.columns, polars_kinds)
+        return Table(columns, len(data), fetch, read_series, stack=stack)
+    if (frame := as_frame(data)) is None:
+        return _read_matrix(np.asarray(data))
+    return Table(frame.columns, len(frame), fetch, read_series)
+
+
+@dataclass
+class _Stacker:
+    """Gives a frame of plain numbers whole, which saves Python work on each column."""
+
+    frame: Any
+    columns: list[Any]
+    find_kinds: Callable[[Any], list[str]]
+    kinds: list[str] | None = None
+
+    def __call__(self, names: Sequence[Any]) -> Stack | None:
+        frame, positions = self.frame, None
+        kinds = self.kinds = self.kinds or self.find_kinds(frame)
+        if names != self.columns:
+            position = {name: j for j, name in enumerate(self.columns)}
+            positions = [position[name] for name in names]
+            kinds = [kinds[j] for j in positions]
+        if not kinds or not len(frame) or not (found := set(kinds)) <= set("biuf"):
             return None
-        native = frame.to_native()
-        kinds = [POLARS_KINDS.get(type(d).__name__, "O") for d in native.dtypes]
-        return _stack_frame(native, dict(zip(frame.columns, kinds, strict=True)), names)
-
-    return Table(frame.columns, len(frame), fetch, read_series, stack=stack)
-
-
-def _stack_frame(
-    native: Any, kinds: dict[Any, str], names: Sequence[Any]
-) -> Stack | None:
-    """Return a frame of plain numbers whole, which saves Python work on each column."""
-    found = [kinds[name] for name in names]
-    if not found or not len(native) or not set(found) <= set("biuf"):
-        return None
-    if names != list(kinds):
-        # By position, since pandas takes the names True and False for a mask.
-        position = {name: j for j, name in enumerate(kinds)}
-        native = getattr(native, "iloc", native)[:, [position[name] for name in names]]
-    return Stack(native, [kind == "b" for kind in found])
+        if positions:  # not names, since pandas takes True and False for a mask
+            frame = getattr(frame, "iloc", frame)[:, positions]
+        booleans = [k == "b" for k in kinds] if "b" in found else [False] * len(kinds)
+        return Stack(frame, booleans)
 
 
 def _read_columns(columns: Mapping[Any, Any]) -> Table:

@@ -136,7 +136,9 @@ cdef class ArrowStrings(Strings):
         cdef ArrowArrayStream* stream
         cdef ArrowSchema schema
         cdef ArrowArray array
-        if hasattr(column, "__arrow_c_array__"):
+        if hasattr(type(column), "__arrow_c_array__") or not hasattr(
+            column, "__arrow_c_stream__"
+        ):
             header, body = column.__arrow_c_array__()
             self.take_schema(<ArrowSchema*>PyCapsule_GetPointer(header, "arrow_schema"))
             self.take_array(<ArrowArray*>PyCapsule_GetPointer(body, "arrow_array"))

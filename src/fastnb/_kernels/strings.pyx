@@ -171,7 +171,8 @@ cdef object unwrap(column):
     """Return the column as Strings, a list, a tuple or a flat array of objects."""
     if isinstance(column, (list, tuple, Strings)):
         return column
-    if hasattr(column, "iloc") or hasattr(column, "get_loc"):
+    # Types are asked, since a series takes long to find that it lacks an attribute.
+    if hasattr(type(column), "iloc") or hasattr(type(column), "get_loc"):
         # pandas would export through pyarrow, copying what Arrow does not hold yet.
         column = getattr(column, "array", column)
     if getattr(getattr(column, "dtype", None), "storage", None) == "pyarrow":
@@ -180,7 +181,7 @@ cdef object unwrap(column):
         polars = sys.modules["polars"]
         if tuple(map(int, polars.__version__.split(".")[:2])) < (1, 33):
             column = column.cast(polars.String)  # which exports these with a wrong type
-    if hasattr(column, "__arrow_c_array__") or hasattr(column, "__arrow_c_stream__"):
+    if hasattr(column, "__arrow_c_stream__") or hasattr(column, "__arrow_c_array__"):
         return ArrowStrings(column)
     if hasattr(column, "mask") and isinstance(column, np.ndarray):
         return column.tolist()  # masked cells become None

@@ -19,7 +19,7 @@ def document_range(min_df: float, max_df: float, n_documents: int) -> tuple[int,
 
 def words_within(document_counts: Array, least: int, most: float) -> Array:
     """Return the ids of the words that are in that many documents."""
-    return np.flatnonzero((document_counts >= least) & (document_counts <= most))
+    return ((document_counts >= least) & (document_counts <= most)).nonzero()[0]
 
 
 def most_frequent(ordered: Array, frequencies: Array, limit: int | None) -> Array:

@@ -97,6 +97,25 @@ class Reading:
         return list_tokens(self.tokenizer, Documents((value,), True))
 
 
+def _rules(
+    analyzer: str,
+    ngram_range: tuple[int, int],
+    stop_words: tuple[str, ...],
+    reads: str,
+    lowercase: bool = False,
+    strip_accents: Any = None,
+) -> Tokenization:
+    return Tokenization(
+        analyzer,
+        ngram_range,
+        lowercase=lowercase,
+        strip_accents=strip_accents,
+        stop_words=stop_words,
+        token_pattern=SKLEARN_PATTERN,
+        reads=reads,
+    )
+
+
 def _strings(column: Any) -> Documents:
     documents = Documents(column)
     if documents.any_missing():
@@ -255,19 +274,13 @@ class Analyzing(Estimator):
 
     def _steps(self) -> Reading:
         analyzer = one_of(*ANALYZERS)(self, "analyzer")
-        how = Tokenization(
-            analyzer,
-            read_ngram_range(self, "ngram_range"),
-            token_pattern=SKLEARN_PATTERN,
-            reads=STRINGS,
-            lowercase=False,
-        )
+        ngram_range = read_ngram_range(self, "ngram_range")
+        words: tuple[str, ...] = ()
         if analyzer == "word":
             overridden = self._overrides("get_stop_words")
             listed = self.get_stop_words() if overridden else self._stop_words()
             listed = () if listed is None else tuple(listed)
             words = _only_strings(listed)
-            how = how._replace(stop_words=words)
             if (
                 self.tokenizer is not None
                 or self._overrides("build_tokenizer")
@@ -277,16 +290,16 @@ class Analyzing(Estimator):
                 step = partial(_cut, *steps)
                 if len(words) < len(listed):
                     step = partial(_both, step, partial(_without, frozenset(listed)))
-                return Reading(step, how._replace(reads=TOKENS))
+                return Reading(step, _rules(analyzer, ngram_range, words, TOKENS))
         if (
             self.preprocessor is not None
             or self._overrides("build_preprocessor")
             or callable(self.strip_accents)
         ):
             step = partial(_both, self.decode, self.build_preprocessor())
-            return Reading(step, how)
-        how = how._replace(
-            lowercase=bool(self.lowercase), strip_accents=self._accents()
+            return Reading(step, _rules(analyzer, ngram_range, words, STRINGS))
+        how = _rules(
+            analyzer, ngram_range, words, STRINGS, bool(self.lowercase), self._accents()
         )
         optional = self.input == "content" and not self._overrides("decode")
         return Reading(self.decode, how, optional)

@@ -59,10 +59,10 @@ def read_token_pattern(model: Any, name: str) -> str | None:
 def read_document_count(model: Any, name: str) -> float:
     """Return an int, which is a number of documents, or a float, which is a share."""
     value = getattr(model, name)
-    if isinstance(value, int | Integral):
+    if type(value) is not float and isinstance(value, (int, Integral)):
         if int(value) >= 1:
             return int(value)
-    elif isinstance(value, Real) and 0 <= float(value) <= 1:
+    elif isinstance(value, (float, Real)) and 0 <= float(value) <= 1:
         return float(value)
     raise InvalidParameterError.of(
         model, name, "an integer from 1, or a float from 0.0 to 1.0"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
@@ -36,6 +35,7 @@ from fastnb._statistics.vocabulary import (
 )
 from fastnb._storage.classes import public
 from fastnb._text.analysis import Analyzing, Step
+from fastnb._text.csr import scipy_sparse, sorted_csr
 from fastnb._text.settings import (
     check_document_range,
     read_document_count,
@@ -200,7 +200,7 @@ class CountVectorizer(Analyzing, Stored[Lexicon]):
         [array(['to'], dtype='<U2')]
         """
         lexicon = self._lexicon()
-        names, matrix = lexicon.names(), _sparse().csr_array(X)
+        names, matrix = lexicon.names(), scipy_sparse().csr_array(X)
         if matrix.ndim != 2 or matrix.shape[1] != len(names):
             raise ValueError(f"X must have {len(names)} columns; got {matrix.shape}.")
         names = names if lexicon.aliases else names.astype(str)
@@ -377,25 +377,14 @@ class CountVectorizer(Analyzing, Stored[Lexicon]):
         return lexicon
 
     def _matrix(self, batches: Iterable[WordRows], lexicon: Lexicon) -> Any:
-        sparse, dtype = _sparse(), self._output_dtype()
-        weighting, writer = (
-            self._weighting(lexicon),
-            MatrixWriter(dtype, self.n_threads),
-        )
+        dtype, weighting = self._output_dtype(), self._weighting(lexicon)
+        writer = MatrixWriter(dtype, self.n_threads)
         for rows in batches:
             writer.add(rows.weighed(weighting))
         data, indices, indptr = writer.arrays()
         if data.dtype != dtype:
             data = (data if dtype.kind == "f" else data.astype(np.int64)).astype(dtype)
-        if len(data) < 2**31:
-            indptr = indptr.astype(np.int32)
-        sklearn = sys.modules.get("sklearn")
-        arrays = sklearn and sklearn.get_config().get("sparse_interface") == "sparray"
-        matrix = (sparse.csr_array if arrays else sparse.csr_matrix)(
-            (data, indices, indptr), shape=(len(indptr) - 1, len(lexicon.terms))
-        )
-        matrix.has_sorted_indices = True
-        return matrix
+        return sorted_csr(data, indices, indptr, len(lexicon.terms))
 
     @classmethod
     def _restored(cls, stored: dict[str, Any]) -> Lexicon:
@@ -440,13 +429,3 @@ def _lexicon_of(words: Dictionary, ordered: Array, aliases: Aliases) -> Lexicon:
         words, columns = take_words(words, ids), columns[ids]
     kept = {term: alias for term, alias in aliases.items() if words.find(alias) >= 0}
     return Lexicon(words, columns, kept)
-
-
-def _sparse() -> Any:
-    try:
-        from scipy import sparse
-    except ImportError as error:
-        raise ImportError(
-            "The vectorisers give SciPy's matrices. Install scipy, or use TextNB."
-        ) from error
-    return sparse

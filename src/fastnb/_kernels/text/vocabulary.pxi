@@ -156,7 +156,9 @@ cdef class WordSort(Job):
             prefix = key >> 48 if is_shared else 0
             self.items[places[prefix]] = Ranked(key, self.ids[at])
             places[prefix] += 1
-        return np.append(0, ends[1:][np.diff(ends) > 0])
+        if is_shared or not count:
+            return np.append(0, ends[1:][np.diff(ends) > 0])
+        return ends
 
     cdef int run_task(self, Py_ssize_t task, char* scratch) noexcept nogil:
         cdef Py_ssize_t at, start = self.edges[task], stop = self.edges[task + 1]
@@ -188,7 +190,10 @@ def sort_words(Dictionary vocabulary not None, ids, n_threads):
     job.items = <Ranked*>cnp.PyArray_DATA(items)
     cdef cnp.ndarray edges = job.deal(len(result))
     job.edges = <const int64_t*>cnp.PyArray_DATA(edges)
-    cdef Py_ssize_t spare_bytes = np.diff(edges).max(initial=0) * sizeof(Ranked)
+    cdef Py_ssize_t at, spare_bytes = 0
+    for at in range(len(edges) - 1):
+        spare_bytes = max(spare_bytes, job.edges[at + 1] - job.edges[at])
+    spare_bytes *= sizeof(Ranked)
     raise_problems(job.run(len(edges) - 1, 40.0 * len(result), spare_bytes, n_threads))
     return result
 

@@ -31,6 +31,7 @@ from fastnb._inputs.weights import NO_WEIGHT
 from fastnb._kernels.edits import Edits
 from fastnb._kernels.jobs import count_threads
 from fastnb._kernels.problems import BadValuesError
+from fastnb._kernels.small import total
 from fastnb._statistics.protocol import COPYING, EVERYWHERE, Change, Grouping, Positions
 from fastnb._typing import Array
 
@@ -280,17 +281,17 @@ class Learner(Stateful):
                 batch = self._read_batch(X, y, sample_weight)
                 return batch and summarise(batch, known), batch
             settings.refuse_parts(settings, "Fitting on a stream")
-            total = None
+            so_far = None
             for batch in stream:
-                more = summarise(batch, total or known)
-                if total is None:
-                    total = Fit(more.classes, more.statistics, settings, more.columns)
+                more = summarise(batch, so_far or known)
+                if so_far is None:
+                    so_far = Fit(more.classes, more.statistics, settings, more.columns)
                 else:
-                    self._learn(total, more, edits := Edits(True))
+                    self._learn(so_far, more, edits := Edits(True))
                     edits.commit()
                 if known is None:  # now, and not after hours of reading
-                    self._check_settings(total)
-            return Increment.of(total) if total else None, None
+                    self._check_settings(so_far)
+            return Increment.of(so_far) if so_far else None, None
         except BadValuesError as error:
             raise error.naming(self) from None
 
@@ -342,7 +343,7 @@ class Learner(Stateful):
         if declared is not None:
             admit(new, declared)
         if more:
-            if np.count_nonzero(more.statistics.class_count):
+            if total(more.statistics.class_count):
                 self._learn(new, more, edits)
             else:  # as in fit, a row of no weight only lists its class
                 admit(new, more.classes)
@@ -365,8 +366,8 @@ class Learner(Stateful):
         # The update is made. Without this, the next prediction just takes longer.
         with suppress(MemoryError):
             for name, finish in following.items():
-                if finish:
-                    new.carried[name] = finish()
+                if finish and (item := finish()) is not None:
+                    new.carried[name] = item
 
     def merge(self, other: Self) -> Self:
         """Return the model that fitting on the data of both would give.

@@ -12,6 +12,7 @@ from fastnb._base.attributes import FittedAttribute, replacement
 from fastnb._base.costs import awaits_costed_classes, check_costs
 from fastnb._base.fit import Fit
 from fastnb._base.parameters import InvalidParameterError, one_of, read_vector
+from fastnb._kernels.small import has_zeros, log_shares
 from fastnb._typing import Array
 
 
@@ -103,16 +104,6 @@ def prior_weights(fit: Fit) -> Array:
     return fit.statistics.class_count if priors is None or not priors.any() else priors
 
 
-def log_shares(weights: Array) -> Array:
-    """Return the log of each class's share of the weight."""
-    if np.count_nonzero(weights) == len(
-        weights
-    ):  # errstate would take most of the time
-        return np.log(weights) - np.log(np.add.reduce(weights))
-    with np.errstate(divide="ignore"):
-        return np.log(weights) - np.log(weights.sum())
-
-
 def calibrated(fit: Fit, log_prior: Array) -> Array:
     """Return where a scorer starts, so that its temperature divides only evidence.
 
@@ -125,7 +116,7 @@ def calibrated(fit: Fit, log_prior: Array) -> Array:
 
 def effective_log_prior(log_prior: Array, class_count: Array) -> Array:
     """Rule out the classes that have no rows yet, whatever their prior."""
-    if np.count_nonzero(class_count) == len(class_count):
+    if not has_zeros(class_count):
         return log_prior
     effective = np.where(class_count > 0, log_prior, -np.inf)
     if effective.max() == -np.inf:  # the prior is all on classes still to come

@@ -187,11 +187,6 @@ def veto(
     return [simd.Veto(votes, required.sum(axis=0))]
 
 
-def log_or_zero(totals: Array) -> Array:
-    """Return the log of a normaliser; one of 0 has nothing to normalise."""
-    return np.log(np.where(totals > 0, totals, 1.0))
-
-
 class BagEvidence(Evidence):
     """Features with one probability a class: ``logs`` is (features, classes)."""
 

@@ -14,7 +14,6 @@ from fastnb._distributions.bag import (
     BagEvidence,
     Census,
     Smoothed,
-    log_or_zero,
     veto,
 )
 from fastnb._distributions.evidence import Evidence, Zeros, as_objects, surprise, times
@@ -28,6 +27,7 @@ from fastnb._distributions.listed import (
 )
 from fastnb._distributions.listed_divergence import ListedDivergence
 from fastnb._kernels import simd
+from fastnb._kernels.small import log_or_zero
 from fastnb._statistics.count_tables import CountTable
 from fastnb._statistics.counts import Counts
 from fastnb._statistics.histogram import Histogram

@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fastnb._distributions.bag import log_or_zero
 from fastnb._distributions.column import AS_CATEGORIES, Distribution, weighed
 from fastnb._distributions.evidence import (
     Evidence,
@@ -25,6 +24,7 @@ from fastnb._inputs.categories import categories_of, category_of
 from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS
 from fastnb._kernels import simd
 from fastnb._kernels.contrast import Contrast, LookupContrast
+from fastnb._kernels.small import log_or_zero
 from fastnb._statistics.categories import CategoryCounts
 from fastnb._statistics.count_tables import CountTable
 from fastnb._statistics.tallies import Tallies, ranges
@@ -39,13 +39,15 @@ class Categorical(Distribution):
     details_type: ClassVar[type] = CategoryCounts
 
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
-        details = self.details
-        listed = [j for j, own in enumerate(details) if own.table.is_listed]
+        dense: list[int] = []
+        listed: list[int] = []
+        for j, own in enumerate(self.details):
+            (listed if own.table.is_listed else dense).append(j)
         term: Any = None
         if self.carried is None:
             term = simd.LookupTerm(self.weighed_table(listed), self.n_levels(listed))
-        elif len(listed) < len(details):
-            term = self._counted(None, sorted({*range(len(details))} - {*listed}))
+        elif dense:
+            term = self._counted(None, dense)
         return [self._counted(term, listed) if listed else term]
 
     def _levels(self, j: int) -> SmoothedLevels:

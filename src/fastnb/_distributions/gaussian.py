@@ -9,10 +9,12 @@ from fastnb._distributions.evidence import Evidence
 from fastnb._distributions.numeric import NumericEvidence, normal_below
 from fastnb._kernels import simd
 from fastnb._kernels.contrast import Contrast, QuadraticContrast
+from fastnb._kernels.small import are_comparable, has_zeros
 from fastnb._statistics.moments import Moments
 from fastnb._typing import Array
 
 _ROUNDING = 2 * np.finfo(float).eps
+_TINY, _LOG_ROOT_TWO_PI = np.finfo(float).tiny, 0.5 * np.log(2 * np.pi)
 # A class's variance over that within all classes: above the first it is used as it is,
 # and below the second it counts as 0.
 _NARROW, _CONSTANT = 1e-4, 1e-8
@@ -31,6 +33,9 @@ class Gaussian(Distribution):
 
     def mean_and_variance(self) -> tuple[Array, Array]:
         """Return (classes, columns) arrays. Only a constant column has variance 0."""
+        mean, variance = self._corrected(self.own_moments())
+        if are_comparable(mean, variance, _NARROW, _ROUNDING):
+            return mean, variance
         own, pooled = self.moments()
         mean, variance = self._corrected(own)
         centre, total = self._corrected(pooled)
@@ -97,14 +102,14 @@ def quadratic_term(
     A cell of variance 0 is no evidence; with ``gaps``, neither is a NaN in the input.
     Every log-density in a cell is raised by what is ``added`` there.
     """
-    ignored = variance <= 0
-    variance = np.maximum(variance, np.finfo(float).tiny)
+    ignored = variance <= 0 if has_zeros(variance) else None
+    variance = np.maximum(variance, _TINY)
     constants = simd.tabulate(variance, n_threads, log=True, scale=-0.5)
     weights = np.divide(-0.5, variance, out=variance)
-    constants -= 0.5 * np.log(2 * np.pi)
+    constants -= _LOG_ROOT_TWO_PI
     if added is not None:
         constants += added.T
-    if ignored.any():
+    if ignored is not None:
         weights[ignored] = constants[ignored.T] = 0
     if column_weights is not None:
         weights *= column_weights

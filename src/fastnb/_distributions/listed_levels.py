@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._distributions.bag import log_or_zero
 from fastnb._distributions.listed import Weights, check_expansion, log
 from fastnb._kernels import simd
+from fastnb._kernels.small import has_zeros, log_or_zero
 from fastnb._statistics.count_tables import CountTable
 from fastnb._statistics.tallies import STRICT, Tallies
 from fastnb._typing import Array
@@ -28,7 +28,7 @@ class SmoothedLevels:
         self.counts, self.alpha = counts, alpha
         # What each class's counts are divided by; negated, if it takes those of all.
         self.signed_totals = totals + alpha * n_used
-        if np.count_nonzero(totals) < len(totals):
+        if has_zeros(totals):
             self.signed_totals[totals == 0] = -(totals.sum() + alpha * n_used) or 1
 
     @classmethod

@@ -13,7 +13,6 @@ from fastnb._distributions.bag import (
     BagEvidence,
     Census,
     Smoothed,
-    log_or_zero,
     veto,
 )
 from fastnb._distributions.evidence import Evidence, surprise, times
@@ -27,6 +26,7 @@ from fastnb._distributions.listed import (
 from fastnb._distributions.listed_divergence import ListedDivergence
 from fastnb._kernels import simd
 from fastnb._kernels.lists import Lists
+from fastnb._kernels.small import log_or_zero
 from fastnb._statistics.count_tables import CountTable, ListTable
 from fastnb._statistics.counts import Counts
 from fastnb._typing import Array
@@ -100,7 +100,7 @@ class Multinomial(BagDistribution):
     def _normaliser(self, totals: Array, n_columns: int) -> Array:
         alpha = self.alpha
         added = alpha * n_columns if isinstance(alpha, float) else alpha.sum()
-        return log_or_zero(totals + added)
+        return log_or_zero(totals, added)
 
     def _listed_divergence(self, counts: Counts) -> ListedDivergence:
         normaliser = self._normaliser(counts.totals, counts.table.n_columns)

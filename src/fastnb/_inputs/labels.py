@@ -107,6 +107,9 @@ def _length(values: Any) -> int | None:
 def _encode_container(y: Any, n_threads: int | None) -> Encoded | None:
     """Encode what would be slow to turn into an array; None for anything else."""
     if isinstance(y, list | tuple):
+        is_single = len(y) == 1 and type(y[0]) in (int, str)  # as a service learns
+        if is_single and (label := np.array(y)).dtype.kind != "O":
+            return label, np.zeros(1, np.int32)
         if y and isinstance(y[0], str):
             return _encode_strings(y, str, n_threads)
         return None

@@ -15,6 +15,7 @@ from fastnb._kernels import simd
 from fastnb._kernels.arrow_numbers import number_columns
 from fastnb._kernels.problems import report
 from fastnb._kernels.rows import Problem, Rows
+from fastnb._kernels.small import rising_columns
 from fastnb._typing import Array
 
 # Below both, one copy of a frame costs less than asking it for each column.
@@ -75,11 +76,9 @@ def as_numbers(values: Any) -> Array:
 
 def compact(rows: simd.Sparse) -> tuple[Array, simd.Sparse]:
     """Return the columns that hold entries, and a view of those columns alone."""
-    columns = rows.indices[: rows.n_values].astype(np.intp)
-    if np.count_nonzero(columns[1:] <= columns[:-1]):
-        columns, indices = np.unique(columns, return_inverse=True)
-    else:  # as in one row
-        indices = np.arange(len(columns))
+    columns, indices = rising_columns(rows.indices, rows.n_values) or np.unique(
+        rows.indices[: rows.n_values], return_inverse=True
+    )
     if len(columns) and not 0 <= columns[0] <= columns[-1] < rows.n_columns:
         report(Problem.MALFORMED)
     view = simd.Sparse(rows.data, indices, rows.indptr, rows.n_rows, len(columns))

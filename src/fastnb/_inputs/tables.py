@@ -142,6 +142,8 @@ def is_table_stream(data: Any) -> bool:
 def read_table(data: Any) -> Table:
     if isinstance(data, Table):
         return data
+    if type(data) is list and data and type(data[0]) is dict:
+        return _read_records(data)
     if isinstance(data, np.ndarray):
         if data.dtype.names:
             return _read_columns({name: data[name] for name in data.dtype.names})

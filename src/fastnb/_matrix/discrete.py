@@ -20,11 +20,12 @@ from fastnb._base.parameters import (
     read_vector,
     setting,
 )
-from fastnb._base.priors import log_prior_attribute, log_shares, read_priors
+from fastnb._base.priors import log_prior_attribute, read_priors
 from fastnb._distributions.bag import BagDistribution, Census
 from fastnb._distributions.evidence import Evidence
 from fastnb._kernels import simd
 from fastnb._kernels.rows import Rows
+from fastnb._kernels.small import log_shares
 from fastnb._matrix.model import MatrixModel
 from fastnb._statistics.count_tables import MOST_TABULATED
 from fastnb._statistics.counts import Counts

@@ -11,6 +11,7 @@ import numpy as np
 from fastnb._kernels import simd
 from fastnb._kernels.edits import Edits
 from fastnb._kernels.lists import MOST_CLASSES, Lists, from_dense, from_entries
+from fastnb._kernels.small import row_sums
 from fastnb._statistics.protocol import COPYING, EVERYWHERE, Positions
 from fastnb._statistics.rounding import remainder, shrunk
 from fastnb._typing import Array
@@ -25,6 +26,7 @@ MOST_TABULATED = 1 << 25
 # Up to this many cells, copying a table costs no more than the rest of an update.
 TINY_CELLS = 1 << 14
 BLOCK_ENTRIES = 1 << 15
+_FEW_SUMMED = 1 << 10
 
 
 def suits_lists(n_classes: int, n_columns: int, n_entries: int, gain: int = 4) -> bool:
@@ -147,7 +149,10 @@ class CountTable:
 
     def by_class(self) -> Array:
         """Return each class's sum over the columns."""
-        return np.add.reduce(self.dense(), 1)
+        if self.n_classes * self.n_columns <= _FEW_SUMMED:
+            return row_sums(self.dense())
+        with np.errstate(over="ignore", invalid="ignore"):  # callers check the sums
+            return self.dense().sum(axis=1)
 
     def by_column(self) -> Array:
         """Return each column's sum over the classes, added in their order."""

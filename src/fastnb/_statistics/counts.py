@@ -12,6 +12,7 @@ from fastnb._kernels import simd
 from fastnb._kernels.edits import Edits
 from fastnb._kernels.problems import BadValuesError
 from fastnb._kernels.rows import Problem, Rows
+from fastnb._kernels.small import total
 from fastnb._statistics.count_tables import (
     MODEST_CELLS,
     CountTable,
@@ -50,14 +51,12 @@ class Counts:
         return cls.of_table(class_count, CountTable(cells))
 
     @classmethod
-    @np.errstate(over="ignore", invalid="ignore")
     def of_table(cls, class_count: Array, table: CountTable) -> Self:
         return cls(class_count, table, table.by_class()).checked()
 
     def checked(self) -> Self:
         """Refuse sums that have overflowed."""
-        # Python's floats overflow with no warning, and are quicker for a few classes.
-        if not math.isfinite(sum(self.class_count.tolist(), sum(self.totals.tolist()))):
+        if not math.isfinite(total(self.class_count) + total(self.totals)):
             raise BadValuesError(Problem.OVERFLOW)
         return self
 

@@ -103,7 +103,7 @@ class Moments:
         return type(self)(self.class_count, cells).with_zeros()
 
     def of_columns(self, columns: Array) -> Self:
-        return type(self)(self.class_count, self.cells[..., columns])
+        return type(self)(self.class_count, self.cells.take(columns, 2))
 
     def pooled(self) -> Self:
         """Return the moments of all classes together, as one class."""

@@ -11,10 +11,11 @@ import numpy as np
 from fastnb._inputs.categories import categories_of, refuse_twins
 from fastnb._inputs.columns import BOOLEANS, EMPTY, MIXED, NUMBERS, STRINGS
 from fastnb._kernels import simd
-from fastnb._kernels.edits import Edits
+from fastnb._kernels.edits import Edits, all_finite
+from fastnb._kernels.small import total
 from fastnb._statistics.categories import CategoryCounts
 from fastnb._statistics.moments import SQUARE, Moments
-from fastnb._statistics.protocol import Positions
+from fastnb._statistics.protocol import COPYING, Positions, refuse_overflow
 from fastnb._statistics.rounding import NotLearnedError, refuse, refuse_excess
 from fastnb._statistics.tallies import MOST_CELLS
 from fastnb._statistics.unmerging import SwampedError
@@ -53,7 +54,7 @@ class TableStatistics:
     def categories(self) -> dict[int, CategoryCounts]:
         """Return the columns that are read through a dictionary, by position."""
         pairs = enumerate(self.details if any(self.details) else ())
-        return {j: own for j, own in pairs if isinstance(own, CategoryCounts)}
+        return {j: own for j, own in pairs if type(own) is CategoryCounts}
 
     def varying(self) -> Array:
         """Say for each column whether it has held two different numbers."""
@@ -73,10 +74,9 @@ class TableStatistics:
         if other.holds != holds:
             holds = [self._joined(other, j) for j in range(len(holds))]
         self._check_addition(other, holds)
-        details = self.details
+        moments, details = self._added_moments(other.moments, at, edits), self.details
         if any(details) or any(other.details):
             details = [self._details(other, j, at, edits) for j in range(len(holds))]
-        moments = self.moments.added(other.moments, at, edits)
         non_binary = self.non_binary | other.non_binary
         return self._holding(holds, moments, non_binary, details)
 
@@ -100,8 +100,8 @@ class TableStatistics:
     def _check_addition(self, other: Self, holds: list[str]) -> None:
         """Refuse a sum that would be too large, or that would confuse categories."""
         mine, theirs = self.categories(), other.categories()
-        sizes = {j: len(own.dictionary) for j, own in (theirs | mine).items()}
-        added = sum(len(own.dictionary) for own in theirs.values())
+        sizes = {j: own.table.n_columns for j, own in (theirs | mine).items()}
+        added = sum([own.table.n_columns for own in theirs.values()])
         may_not_fit = (sum(sizes.values()) + added) * len(self.class_count) > MOST_CELLS
         for j in mine.keys() & theirs.keys():
             known, found = mine[j].dictionary, theirs[j].dictionary
@@ -111,13 +111,18 @@ class TableStatistics:
                 sizes[j] = known.ids_of(found)[1]
         if may_not_fit:
             check_size(self.names, sizes, len(self.class_count))
-        if not np.count_nonzero(other.moments.weight):
-            return
+
+    def _added_moments(self, more: Moments, at: Positions, edits: Edits) -> Moments:
+        if edits.in_place and not total(more.weight):  # the batch has no numbers
+            class_count = COPYING.add(self.class_count, more.class_count, at.classes)
+            refuse_overflow(class_count)
+            return Moments(class_count, self.moments.cells)
         pooled = simd.merge_moments(
-            *(simd.pool_moments(each.moments.cells) for each in (self, other))
+            *(simd.pool_moments(each.cells) for each in (self.moments, more))
         )
-        if not (finite := np.isfinite(pooled[0, SQUARE])).all():
-            raise too_large(self.names[finite.argmin()])
+        if not all_finite(squares := pooled[0, SQUARE]):
+            raise too_large(self.names[np.isfinite(squares).argmin()])
+        return self.moments.added(more, at, edits)
 
     def _details(self, other: Self, j: int, at: Positions, edits: Edits) -> Any:
         mine, theirs = self.details[j], other.details[j]

@@ -332,9 +332,9 @@ def _tally_few(
 ) -> tuple[Array, list[CountTable]]:
     """Tally so few rows in less time than it takes to prepare a kernel."""
     codes, n_classes, weights, _ = grouping
-    weights = np.ones(len(codes)) if weights is None else weights
-    rows = list(zip(codes.tolist(), weights.tolist(), strict=True))
-    refuse_overflow(class_count := np.bincount(codes, weights, n_classes))
+    amounts = [1.0] * len(codes) if weights is None else weights.tolist()
+    rows = list(zip(codes.tolist(), amounts, strict=True))
+    refuse_overflow(class_count := np.bincount(codes, amounts, n_classes))
     tables = []
     for column, width in zip(columns, n_levels, strict=True):
         cells = np.zeros((n_classes, width))

@@ -198,7 +198,8 @@ class Fitting:
         except BadValuesError:
             non_binary = bytearray(rows.n_columns)
             moments = Moments.of(rows, self.grouping, True, non_binary)
-        moments.pooled()  # refuses now what would overflow in scoring
+        if len(moments.class_count) > 1:
+            moments.pooled()  # refuses now what would overflow in scoring
         return moments, np.array(non_binary, bool)
 
 

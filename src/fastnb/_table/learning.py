@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 
 from fastnb._base.fit import Fit
-from fastnb._base.priors import log_shares
 from fastnb._distributions.categorical import Binary
 from fastnb._distributions.grids import Learned
 from fastnb._distributions.registry import group, kinds_of
 from fastnb._inputs.columns import NUMBERS
 from fastnb._kernels import simd
 from fastnb._kernels.axes import Labels
+from fastnb._kernels.small import log_shares
 from fastnb._statistics.categories import CategoryCounts
 from fastnb._statistics.grids import Axis, Grid, united_cuts
 from fastnb._statistics.protocol import Grouping, spread_rows

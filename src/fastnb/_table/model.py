@@ -15,22 +15,22 @@ from fastnb._base.fit import Fit
 from fastnb._base.learning import Batch, Followers, Increment
 from fastnb._base.model import Model
 from fastnb._base.named import count_attribute, names_attribute
-from fastnb._base.priors import calibrated, check_class_prior, log_shares, prior_weights
+from fastnb._base.priors import calibrated, check_class_prior, prior_weights
 from fastnb._base.views import Pieces, Views
-from fastnb._distributions.registry import DISTRIBUTIONS, choose, group
+from fastnb._distributions.registry import DISTRIBUTIONS, choose
 from fastnb._inputs.labels import check_lengths, has_no_rows
 from fastnb._inputs.progress import with_progress
 from fastnb._inputs.tables import is_table_stream, read_table, split_target
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels import simd
 from fastnb._kernels.problems import BadValuesError
+from fastnb._kernels.small import log_shares
 from fastnb._statistics.protocol import Change, Grouping, Positions
 from fastnb._statistics.rounding import refuse
 from fastnb._storage.classes import public
 from fastnb._table.fitting import Fitting
-from fastnb._table.following import follow_columns
+from fastnb._table.following import follow_columns, reader_of
 from fastnb._table.reading import (
-    TableReader,
     by_position,
     check_domain,
     locate_problem,
@@ -322,7 +322,7 @@ class NaiveBayes(Model):
         review(fit.statistics, row_weight, fit.settings.refine)
 
     def _typed(self, X: Any, one: bool, fit: Fit, column: int, rows: Array) -> Any:
-        reader = _reader(fit)
+        reader = reader_of(fit)
         return reader.typed(reader.as_batch(X) if one else X, column, rows)
 
     def _completed(self, fit: Fit, batch: Batch | None) -> Fit:
@@ -393,7 +393,7 @@ class NaiveBayes(Model):
         return log_shares(prior_weights(fit) if assigned is None else assigned)
 
     def _build_scorer(self, fit: Fit, whole: bool = False) -> simd.Scorer:
-        groups = _reader(fit).groups
+        groups = reader_of(fit).groups
         log_prior = calibrated(fit, self._effective_prior(fit))
         terms = [term for own in groups for term in own.terms(self.n_threads, whole)]
         return simd.Scorer(
@@ -406,7 +406,7 @@ class NaiveBayes(Model):
         )
 
     def _omits_shared(self, fit: Fit) -> bool:
-        return any(own.omits_shared for own in _reader(fit).groups)
+        return any(own.omits_shared for own in reader_of(fit).groups)
 
     # Building the scorer has derived the reader, so these two need not ask for it.
     def _read(self, X: Any, fit: Fit) -> Views | Pieces:
@@ -419,31 +419,21 @@ class NaiveBayes(Model):
     def _named_error(
         self, error: BadValuesError, X: Any, one: bool, fit: Fit
     ) -> Exception:
-        table = match_columns(_reader(fit).as_batch(X) if one else X, fit.statistics)
+        table = match_columns(reader_of(fit).as_batch(X) if one else X, fit.statistics)
         return locate_problem(error, table, choose(fit.statistics, fit.settings))
 
     def _row_layout(self, fit: Fit, scorer: simd.Scorer) -> RowLayout:
         from fastnb._table.row_layout import row_layout
 
-        return row_layout(_reader(fit))
+        return row_layout(reader_of(fit))
 
     def _parts(self, fit: Fit) -> list[Part]:
         from fastnb._inspection.description import Part
 
         positions = count(self._n_columns(fit))
-        return [Part.of(own, positions) for own in _reader(fit).groups]
+        return [Part.of(own, positions) for own in reader_of(fit).groups]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _reader(fit: Fit) -> TableReader:
-    return fit.derived.get("reader") or fit.derive("reader", _new_reader)
-
-
-def _new_reader(fit: Fit) -> TableReader:
-    statistics, carried = fit.statistics, None if fit.allowance is None else fit.carried
-    groups = group(statistics, fit.settings, fit.column_weights, fit.grids, carried)
-    return TableReader(statistics, groups, carried=fit.carried)

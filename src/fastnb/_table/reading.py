@@ -78,6 +78,24 @@ class TableReader:
         )
         self.width = len(statistics.names) if plain else None
 
+    def following(
+        self, statistics: TableStatistics, carried: dict[Any, Any]
+    ) -> TableReader | None:
+        """Return this reader for after an update that changed no column's kind.
+
+        None if the update has changed which categories are in use.
+        """
+        for j, matcher in self._matchers.items():
+            if carried.get(j) is not matcher:
+                return None
+        new = TableReader.__new__(TableReader)
+        groups = [
+            type(own)(statistics, own.options, own.columns, carried=self._matchers)
+            for own in self.groups
+        ]
+        vars(new).update(vars(self), statistics=statistics, groups=groups)
+        return new
+
     def read(self, X: Any, n_threads: int | None) -> Views | Pieces:
         """Read any table. Arrays of numbers and lists of records have quick paths."""
         if type(X) is ndarray:

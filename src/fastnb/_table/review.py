@@ -84,12 +84,12 @@ def _never_repeats(own: CategoryCounts, row_weight: float = 1) -> bool:
 
 def review_addition(known: TableStatistics, more: TableStatistics) -> None:
     """Warn of a new category that is another in a different case."""
-    mine = known.categories()
     for j, theirs in more.categories().items():
-        old = mine[j].dictionary if j in mine else Dictionary()
-        n_new = old.ids_of(theirs.dictionary)[1] - len(old)
+        mine = known.details[j]
+        old = mine.dictionary if type(mine) is CategoryCounts else Dictionary()
         # It reads all the categories, so a small batch cannot afford a huge column.
-        if n_new and len(old) < 16 * len(theirs.dictionary) + 4096:
+        is_cheap = len(old) < 16 * len(theirs.dictionary) + 4096
+        if is_cheap and old.ids_of(theirs.dictionary)[1] > len(old):
             both = COPYING.extend(old, theirs.dictionary)[0]
             warn_of_case_twins(known.names[j], both, len(old))
 

@@ -13,12 +13,7 @@ from fastnb._base.costs import scorer_costs
 from fastnb._base.fit import Fit
 from fastnb._base.learning import Batch, Followers, Increment
 from fastnb._base.model import Model
-from fastnb._base.priors import (
-    calibrated,
-    log_prior_attribute,
-    log_shares,
-    prior_weights,
-)
+from fastnb._base.priors import calibrated, log_prior_attribute, prior_weights
 from fastnb._base.views import Pieces, Views
 from fastnb._distributions.bag import BagDistribution
 from fastnb._distributions.refined import Refined
@@ -35,6 +30,7 @@ from fastnb._inputs.progress import with_progress
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels import simd
 from fastnb._kernels.dictionary import Dictionary
+from fastnb._kernels.small import log_shares
 from fastnb._kernels.text import sort_words
 from fastnb._statistics.counts import Counts
 from fastnb._statistics.protocol import Change, Grouping, Positions

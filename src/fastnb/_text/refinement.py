@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastnb._base.priors import log_shares
 from fastnb._distributions.refined import Refinement, class_scales, table_of
 from fastnb._kernels.lists import Lists, from_entries
 from fastnb._kernels.refinement import N_ALPHAS, Cells, Examples, LeavingOut, Machine
 from fastnb._kernels.rows import Rows
+from fastnb._kernels.small import log_shares
 from fastnb._statistics.protocol import Grouping, spread_rows
 from fastnb._statistics.vocabulary import document_range
 from fastnb._statistics.words import WordCounts

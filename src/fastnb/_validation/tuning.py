@@ -10,9 +10,9 @@ import numpy as np
 
 from fastnb._base.fit import Fit
 from fastnb._base.model import Model
-from fastnb._base.priors import log_shares
 from fastnb._inputs.subsets import sample_rows
 from fastnb._kernels import simd
+from fastnb._kernels.small import log_shares
 from fastnb._typing import Array
 from fastnb._validation.folds import FoldData, Training
 from fastnb._validation.splits import Split, stratified

@@ -16,8 +16,6 @@ import fastnb
 from benchmarks.bench_core import documents
 from benchmarks.bench_text import generate
 from benchmarks.harness import OURS, timed
-from benchmarks.quality_data import FOLDER
-from benchmarks.quality_texts import banking
 
 SKLEARN = "scikit-learn"
 EXAMPLE = Path(__file__).parent.parent / "examples" / "spam_service.py"
@@ -149,22 +147,6 @@ def service(report, name="spam filter on four threads"):
         row.figures |= {"p99, ms": p99 / 1e3, "worst, ms": worst / 1e3}
 
 
-def corrections(report, name="Banking77: 400 wrong labels, corrected"):
-    if not (report.wants(name) and (FOLDER / "text").exists()):
-        return
-    texts, y, [(train, _)] = banking()
-    rng, given = np.random.default_rng(0), y[train]
-    wrong = rng.choice(train, 400, replace=False)
-    given[wrong] = rng.permutation(y[wrong])
-    row = report.add(name)
-    for how in "taught again", "forgotten first":
-        model = fastnb.TextNB(ngram_range=(1, 2), alpha=0.05).fit(texts[train], given)
-        if how == "forgotten first":
-            model.forget(texts[wrong], given[wrong])
-        model.partial_fit(texts[wrong], y[wrong])
-        row.figures[f"% right, {how}"] = 100 * model.score(texts[wrong], y[wrong])
-
-
 def run(report):
-    for part in text, tables, sparse_row, service, corrections:
+    for part in text, tables, sparse_row, service:
         part(report)

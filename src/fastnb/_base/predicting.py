@@ -39,6 +39,14 @@ def _how_many(name: str, count: Any) -> int:
     return min(int(count), sys.maxsize)
 
 
+def _charge(twin: Any, n_rows: int) -> bool:
+    """Take a call from a twin's allowance, and say whether any is left."""
+    n_scores = n_rows * len(twin.classes)
+    if n_rows > _FEW_ROWS or n_scores > _FEW_SCORES or twin.allowance < _LARGE_TABLE:
+        twin.allowance -= _WEIGHTS_A_SCORE * n_scores + _WEIGHTS_A_CALL
+    return twin.allowance > 0
+
+
 class Predictor(Stateful):
     """A family says how its input is read, and how its scorer is built."""
 
@@ -78,32 +86,21 @@ class Predictor(Stateful):
         As in the ski rental problem, that is when scoring from the counts has cost as
         much as the tables would. A request of a few rows never waits for large ones.
         """
-        fit = self._fitted()
+        fit = self._fit or self._fitted()
         if not fit.is_updated or fit.scorer is not None or not self._suits_counts(X):
             return None
-        twin, n_rows = fit.recent, 1 if one else rows_in(X)
-        if n_rows is None:
+        if (n_rows := 1 if one else rows_in(X)) is None:
             return None
-        if twin is None:
-            with self._lock():
-                if (fit := self._fitted()).recent is None:
-                    fit.recent = fit.twin(self._table_cost(fit) * fit.is_updated)
-                twin = fit.recent
-        assert twin.allowance is not None
-        n_scores = n_rows * len(fit.classes)
-        if (
-            n_rows > _FEW_ROWS
-            or n_scores > _FEW_SCORES
-            or twin.allowance < _LARGE_TABLE
-        ):
-            twin.allowance -= _WEIGHTS_A_SCORE * n_scores + _WEIGHTS_A_CALL
-        if twin.allowance <= 0:
-            return None
-        if twin.scorer is None:
-            with self._lock():
-                if twin.outdated:
-                    return self._recent(X, one)
-                self._scorer(twin)
+        twin = fit.recent
+        if twin is not None and twin.scorer is not None:
+            return twin if _charge(twin, n_rows) else None
+        with self._lock():
+            if not (fit := self._fitted()).is_updated:
+                return None
+            twin = fit.recent = fit.recent or fit.twin(self._table_cost(fit))
+            if not _charge(twin, n_rows):
+                return None
+            self._scorer(twin)
         return twin
 
     def _scorer(self, fit: Fit) -> simd.Scorer:

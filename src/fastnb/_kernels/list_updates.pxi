@@ -1,14 +1,22 @@
 # Adds one table of lists to some columns of another.
 
 
-cdef Py_ssize_t merge(Column first, Column second, Column out) noexcept:
-    """Write the entries of two columns' sum to ``out``, and return their number."""
+cdef Py_ssize_t merge(
+    Column first, Column second, const cnp.npy_intp* classes, Column out
+) noexcept:
+    """Write the entries of two columns' sum to ``out``, and return their number.
+
+    The classes of the second stand for these rising ``classes``, if any are given.
+    """
     cdef Py_ssize_t i = 0, j = 0, size = 0
     cdef int32_t one, other
     cdef double value
     while i < first.count or j < second.count:
         one = class_at(first, i) if i < first.count else INT32_MAX
-        other = class_at(second, j) if j < second.count else INT32_MAX
+        other = INT32_MAX
+        if j < second.count:
+            other = class_at(second, j)
+            other = <int32_t>classes[other] if classes else other
         value = first.values[i] if one <= other else 0
         value += second.values[j] if other <= one else 0
         out.values[size], out.classes[size] = value, min(one, other)
@@ -19,17 +27,16 @@ cdef Py_ssize_t merge(Column first, Column second, Column out) noexcept:
 @cython.final
 cdef class Update:
     cdef Lists old, other
-    cdef cnp.ndarray column_array, scratch
+    cdef cnp.ndarray class_array, column_array, scratch
     cdef const cnp.npy_intp* columns
     cdef Py_ssize_t n_columns
     cdef Py_ssize_t room  # the most that the touched columns will take
     cdef Column sums
 
-    def __cinit__(self, Lists old, Lists other, columns, Py_ssize_t n_columns):
-        if other.n_classes != old.n_classes or (
-            other.layout.least_full != old.layout.least_full
-        ):
-            raise ValueError("The tables do not have the same classes and fullness.")
+    def __cinit__(self, Lists old, Lists other, classes, columns, Py_ssize_t n_columns):
+        self.class_array = checked_places(classes, other.n_classes, old.n_classes)
+        if not is_rising(self.class_array):
+            other, self.class_array = other.spread(classes, old.n_classes), None
         self.old, self.other = old, other.take(None)
         self.n_columns = max(n_columns, old.n_columns)
         self.column_array = checked_places(columns, other.n_columns, self.n_columns)
@@ -38,9 +45,11 @@ cdef class Update:
         self.sums.values = <double*>cnp.PyArray_DATA(self.scratch)
         self.sums.classes = <int32_t*>(self.sums.values + old.n_classes)
         cdef Py_ssize_t i, length
+        cdef int64_t span
         for i in range(other.n_columns):
-            length = length_of(self.other.layout.spans[i])
-            length += length_of(self.old_span(self.place_of(i)))
+            span = self.old_span(self.place_of(i))
+            prefetch(column_of(&old.layout, span).values)
+            length = length_of(span) + length_of(self.other.layout.spans[i])
             self.room += room_for(&old.layout, length)
 
     cdef inline Py_ssize_t place_of(self, Py_ssize_t i) noexcept:
@@ -54,7 +63,9 @@ cdef class Update:
         cdef int64_t span = self.other.layout.spans[i]
         cdef Column given = column_of(&self.other.layout, span)
         cdef Column known = column_of(&self.old.layout, before)
-        return new.append(self.sums, merge(known, given, self.sums))
+        return new.append(
+            self.sums, merge(known, given, places_in(self.class_array), self.sums)
+        )
 
     cdef Lists appended(self, edits):
         """Write the touched columns in the heap's spare room."""
@@ -95,7 +106,7 @@ cdef class Update:
                 length += length_of(self.other.layout.spans[sources[j] - 1])
             room += room_for(&new.layout, length)
         # Spare room in proportion to the table keeps moves rare.
-        room += (room + self.n_columns) // (2 if growing else 8)
+        room += (room + self.n_columns) // (1 if growing else 8)
         new.allocate(self.n_columns + self.n_columns // (2 if growing else 16), room)
         cdef int64_t span
         for j in range(self.n_columns):

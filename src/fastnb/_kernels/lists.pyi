@@ -25,7 +25,12 @@ class Lists:
     ) -> Lists: ...
     def with_classes(self, n_classes: int) -> Lists: ...
     def added(
-        self, other: Lists, columns: Array | None, n_columns: int, edits: Edits
+        self,
+        other: Lists,
+        classes: Array | None,
+        columns: Array | None,
+        n_columns: int,
+        edits: Edits,
     ) -> Lists: ...
 
 def from_entries(

@@ -13,7 +13,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT32_MAX
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 import numpy as np
 
@@ -24,6 +24,7 @@ include "checked_vector.pxi"
 
 
 cdef extern from "bits.h" nogil:
+    void prefetch(const void* address)
     void return_free_pages()
 
 
@@ -51,6 +52,14 @@ cdef inline Py_ssize_t room_for(const Layout* layout, Py_ssize_t length) noexcep
 
 cdef inline int32_t class_at(Column column, Py_ssize_t at) noexcept:
     return column.classes[at] if column.classes else <int32_t>at
+
+
+cdef bint is_rising(cnp.ndarray places) noexcept:
+    cdef Py_ssize_t at
+    for at in range(1, 0 if places is None else places.shape[0]):
+        if places_in(places)[at] <= places_in(places)[at - 1]:
+            return False
+    return True
 
 
 cdef inline int allow_interrupt(Py_ssize_t column) except -1:
@@ -244,7 +253,7 @@ cdef class Lists:
         cdef cnp.ndarray lengths
         lengths, codes, values = self.entries()
         codes = places.astype(np.int32)[codes]
-        if self.n_classes > 1 and (np.diff(places) < 0).any():
+        if not is_rising(places):
             order = np.lexsort((codes, np.arange(self.n_columns).repeat(lengths)))
             codes, values = codes[order], values[order]
         new.lay_out(<int32_t*>cnp.PyArray_DATA(lengths))
@@ -285,13 +294,13 @@ cdef class Lists:
         more.used, more.room, more.n_entries = self.used, self.room, self.n_entries
         return more
 
-    def added(self, Lists other not None, columns, n_columns, edits):
-        """Return the table with ``other`` added to some columns. A sum of 0 is dropped.
+    def added(self, Lists other not None, classes, columns, n_columns, edits):
+        """Return the table with ``other`` added at these places. A sum of 0 is dropped.
 
         It grows to ``n_columns``. If the ``edits`` are in place, the result is complete
         once they are committed, and this table is then out of date.
         """
-        cdef Update update = Update(self, other, columns, n_columns)
+        cdef Update update = Update(self, other, classes, columns, n_columns)
         if edits.in_place and self.used + update.room <= self.room:
             return update.appended(edits)
         return update.moved(edits.in_place)
@@ -367,7 +376,7 @@ def from_dense(array):
             if value != 0 and placed[j] < lengths[j]:
                 put_entry(column_of(layout, layout.spans[j]), placed[j], k, value)
                 placed[j] += 1
-    if (placed_array != length_array).any():
+    if memcmp(placed, lengths, lists.n_columns * sizeof(int32_t)):
         raise RuntimeError("The counts changed while they were read.")
     return lists
 

@@ -350,10 +350,7 @@ class ListTable(CountTable):
     def added(
         self, other: CountTable, at: Positions, edits: Edits, n_columns: int = 0
     ) -> CountTable:
-        more = other.lists()
-        if at.classes is not None:
-            more = more.spread(at.classes, self.n_classes)
-        return ListTable(self._lists.added(more, at.columns, n_columns, edits))
+        return ListTable(self._lists.added(other.lists(), *at, n_columns, edits))
 
     def _add_to(self, cells: Array, at: Positions, edits: Edits, own: bool) -> Array:
         # Each entry is a document of one token, whose weight is the count.

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from fastnb._base.fit import Fit
-from fastnb._base.priors import awaits_classes, given_priors
 from fastnb._inputs.labels import unite_classes
 from fastnb._typing import Array
 
@@ -62,27 +61,3 @@ def unknown_labels(labels: Array, classes: Array) -> ValueError:
         f"The target label(s) {unknown} in y do not exist in the initial classes "
         f"{classes}"
     )
-
-
-def inherit_priors(merged: Fit, other: Fit, at: Array | None) -> None:
-    """See that the classes of ``other``, now ``at`` these places, keep their priors."""
-    places = np.arange(len(other.classes)) if at is None else at
-    if other.former_names is not None:
-        labels = merged.classes.tolist()
-        names = list(merged.former_names or labels)
-        for place, name in zip(places.tolist(), other.former_names, strict=True):
-            if names[place] == labels[place]:
-                names[place] = name
-        merged.former_names = names
-    if merged.former_names is None or awaits_classes(other):
-        return
-    mine, theirs = given_priors(merged), given_priors(other)
-    if (
-        mine is not None
-        and theirs is not None
-        and not np.array_equal(mine[places], theirs)
-    ):
-        raise ValueError(
-            "Cannot merge models whose classes_ were renamed so that one class has two "
-            "priors. Merge first, and rename afterwards."
-        )

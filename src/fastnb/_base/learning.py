@@ -17,7 +17,6 @@ import numpy as np
 from fastnb._base.classes import (
     admit,
     find_classes,
-    inherit_priors,
     unknown_labels,
 )
 from fastnb._base.costs import check_costs
@@ -32,7 +31,7 @@ from fastnb._kernels.edits import Edits
 from fastnb._kernels.jobs import count_threads
 from fastnb._kernels.problems import BadValuesError
 from fastnb._kernels.small import total
-from fastnb._statistics.protocol import COPYING, EVERYWHERE, Change, Grouping, Positions
+from fastnb._statistics.protocol import EVERYWHERE, Change, Grouping, Positions
 from fastnb._typing import Array
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -368,40 +367,3 @@ class Learner(Stateful):
             for name, finish in following.items():
                 if finish and (item := finish()) is not None:
                     new.carried[name] = item
-
-    def merge(self, other: Self) -> Self:
-        """Return the model that fitting on the data of both would give.
-
-        Parameters
-        ----------
-        other : a fitted model of the same class, parameters and columns
-            It may have seen other classes, categories or words. Neither model changes.
-
-        Examples
-        --------
-        >>> from fastnb import MultinomialNB
-        >>> first = MultinomialNB().fit([[2, 0]], ["a"])
-        >>> second = MultinomialNB().fit([[0, 2]], ["b"])
-        >>> first.merge(second).predict_proba([[1, 0]])
-        array([[0.75, 0.25]])
-        """
-        if type(other) is not type(self):
-            raise TypeError(
-                f"Cannot merge a {type(self).__name__} with a {type(other).__name__}."
-            )
-        merged = self._blank()
-        with self._borrowed() as mine, other._borrowed() as theirs:
-            if name := mine.settings.difference(theirs.settings):
-                first, second = (getattr(f.settings, name) for f in (mine, theirs))
-                raise ValueError(
-                    f"Cannot merge models fitted with different {name}: {first!r} and "
-                    f"{second!r}."
-                )
-            mine.settings.refuse_parts(mine.settings, "merge")
-            fit, theirs = (self._resumed(f, mine.settings) for f in (mine, theirs))
-            find_classes(theirs, theirs.classes)  # which refuses two of one name
-            at = self._learn(fit, Increment.of(theirs), COPYING)
-        fit.assigned, fit.declared = {}, mine.declared or theirs.declared
-        warn_of_twin_labels(fit.classes, mine.classes)
-        inherit_priors(fit, theirs, at.classes)
-        return merged._adopt(fit)

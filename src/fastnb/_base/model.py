@@ -13,6 +13,7 @@ from fastnb._base.attributes import FittedAttribute, read_only
 from fastnb._base.fit import Fit
 from fastnb._base.forgetting import Forgetter
 from fastnb._base.freezing import Freezer
+from fastnb._base.merging import Merger
 from fastnb._base.views import Pieces
 from fastnb._inputs.frames import offers
 from fastnb._kernels.problems import BadValuesError
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _MOST_RANKED_CELLS = 1 << 21
 
 
-class Model(Forgetter, Freezer):
+class Model(Forgetter, Merger, Freezer):
     """It learns and predicts. A family says what its columns' distributions are."""
 
     # What to call one of the model's columns.

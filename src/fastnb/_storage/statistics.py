@@ -52,12 +52,13 @@ ROUNDING = 1e-6
 
 
 class Cells(Numbers):
-    """A ``CountTable``."""
+    """A ``CountTable``. One that ``grows`` is loaded with room for more columns."""
 
-    @property
-    def grows(self) -> bool:
-        """Whether learning may bring it new columns and classes."""
-        return self.shape[1] in ("words", "categories")
+    def __init__(
+        self, classes: str | int, columns: str, least: float = 0, grows: bool = False
+    ) -> None:
+        super().__init__(classes, columns, least=least)
+        self.grows = grows
 
     def write(self, value: CountTable) -> Any:
         return super().write(value.dense())
@@ -73,8 +74,10 @@ class Cells(Numbers):
 class CellsOrLists(Cells):
     """A ``CountTable`` that may be listed. Each column's entries follow the last's."""
 
-    def __init__(self, classes: str, columns: str, least: float = 0) -> None:
-        super().__init__(classes, columns, least=least)
+    def __init__(
+        self, classes: str, columns: str, least: float = 0, grows: bool = False
+    ) -> None:
+        super().__init__(classes, columns, least, grows)
         self.lists = Record(
             lengths=Narrowed(columns, dtype="i4"),
             classes=Narrowed("entries", dtype="i4"),
@@ -145,7 +148,7 @@ def counts(columns: str, least: float = 0, of_matrix: bool = True) -> Record:
         Counts,
         tidy=_listed_if_smaller if of_matrix else lambda own: own,
         class_count=Numbers("classes"),
-        cells=CellsOrLists("classes", columns, least),
+        cells=CellsOrLists("classes", columns, least, grows=not of_matrix),
         totals=Numbers("classes", least=least),
         renamed={"cells": "table"},
         check=_check_counts,
@@ -174,7 +177,7 @@ def tallies(columns: str) -> Record:
 def _without_forgotten(own: WordCounts | CategoryCounts) -> Any:
     if isinstance(own, CategoryCounts):
         return own.kept(np.arange(own.table.n_classes)) if own.n_forgotten else own
-    # A document that went a part of its weight at a time was counted out twice.
+    # Forgetting a document's weight in parts takes it from n_documents each time.
     is_tidy = own.document_counts.max(initial=0) <= own.n_documents
     if is_tidy and not own.n_forgotten:
         return own
@@ -208,7 +211,7 @@ WORDS = Record(
     ),
     vocabulary=Strings("words"),
     counts=counts("words", of_matrix=False),
-    documents=Cells(1, "words"),
+    documents=Cells(1, "words", grows=True),
     n_documents=Count(),
     pruned=FLAG,
     tidy=_without_forgotten,
@@ -240,7 +243,7 @@ def _check_categories(own: CategoryCounts) -> None:
 LEVELS = Record(
     CategoryCounts,
     categories=Strings("categories"),
-    cells=CellsOrLists("classes", "categories"),
+    cells=CellsOrLists("classes", "categories", grows=True),
     order=Optional(ListOf("ordered", NAME)),
     tidy=_without_forgotten,
     renamed={"categories": "dictionary", "cells": "table"},

@@ -23,24 +23,15 @@ from fastnb._kernels.text import (
     TokenRows,
     Weighting,
     WordRows,
-    sort_words,
-    take_words,
 )
-from fastnb._statistics.lexicon import Aliases, Lexicon, spelled_out
+from fastnb._statistics.lexicon import Aliases, Lexicon
 from fastnb._statistics.vocabulary import (
     columns_for,
-    document_range,
-    most_frequent,
-    words_within,
 )
 from fastnb._storage.classes import public
 from fastnb._text.analysis import Analyzing, Step
 from fastnb._text.csr import scipy_sparse, sorted_csr
-from fastnb._text.settings import (
-    check_document_range,
-    read_document_count,
-    read_max_features,
-)
+from fastnb._text.terms import TermChoice, lexicon_of
 from fastnb._typing import Array
 from fastnb._warn import warn
 
@@ -307,10 +298,9 @@ class CountVectorizer(Analyzing, Stored[Lexicon]):
         self._reading(), self._output_dtype()
 
     def _learn(self, X: Any, keep: bool) -> tuple[Lexicon, list[WordRows]]:
-        """Return the lexicon and, to ``keep`` them, the documents' rows."""
+        """Return the lexicon and, if ``keep`` is true, the documents' rows."""
         self._check_parameters()
-        limits = [read_document_count(self, name) for name in ("min_df", "max_df")]
-        max_features, reading = read_max_features(self, "max_features"), self._reading()
+        choice, reading = TermChoice.of(self), self._reading()
         self._warn_of_stop_words()
         given = None if self.vocabulary is None else self._given()
         words = given.terms.copy() if given else Dictionary()
@@ -324,48 +314,13 @@ class CountVectorizer(Analyzing, Stored[Lexicon]):
             holding = found.frequencies()[0]
             holding = np.pad(holding, (0, len(words) - len(holding)))[ordered]
         else:
-            ordered, holding = self._choose(words, aliases, found, limits, max_features)
-            lexicon = _lexicon_of(words, ordered, aliases)
+            ordered, holding = choice.choose(words, aliases, found)
+            lexicon = lexicon_of(words, ordered, aliases)
         lexicon = self._weighed(self._completed(lexicon), holding, found.n_rows)
         if not keep or not found.n_rows:
             return lexicon, []
-        return lexicon, [
-            KeptRows(found, columns_for(ordered, len(words)), len(ordered))
-        ]
-
-    def _choose(
-        self,
-        words: Dictionary,
-        aliases: Aliases,
-        found: TokenIds,
-        limits: list[float],
-        max_features: int | None,
-    ) -> tuple[Array, Array]:
-        """Return the id of each column's word, and how many documents hold it."""
-        if not len(words):
-            raise ValueError(
-                "The documents give an empty vocabulary. Words need two characters, "
-                "and must not be stop words."
-            )
-        (min_df, max_df), (holding, occurrences) = limits, found.frequencies()
-        check_document_range(min_df, max_df, found.n_rows)
-        ids = words_within(holding, *document_range(min_df, max_df, found.n_rows))
-        if not len(ids):
-            raise ValueError(
-                "After pruning, no terms remain. Lower min_df, or raise max_df."
-            )
-        if aliases:
-            terms = spelled_out(words, aliases)
-            ids = np.array(sorted(ids.tolist(), key=terms.__getitem__))
-        else:
-            ids = sort_words(words, ids, self.n_threads)
-        # Summed as scikit-learn's matrix would be, for the sake of ties.
-        summed = np.dtype(self.dtype if np.dtype(self.dtype).kind == "f" else np.int64)
-        occurrences = (holding if self.binary else occurrences).astype(
-            summed, copy=False
-        )
-        ids = most_frequent(ids, occurrences, max_features)
-        return ids, holding[ids]
+        columns = columns_for(ordered, len(words))
+        return lexicon, [KeptRows(found, columns, len(ordered))]
 
     def _given(self) -> Lexicon:
         lexicon = Lexicon.given(self.vocabulary)
@@ -419,13 +374,3 @@ class CountVectorizer(Analyzing, Stored[Lexicon]):
             target_tags=TargetTags(required=False),
             input_tags=InputTags(string=True, two_d_array=False),
         )
-
-
-def _lexicon_of(words: Dictionary, ordered: Array, aliases: Aliases) -> Lexicon:
-    """Keep these words, whose columns are in this order."""
-    columns = columns_for(ordered, len(words))
-    if len(ordered) < len(words):
-        ids = np.flatnonzero(columns >= 0)
-        words, columns = take_words(words, ids), columns[ids]
-    kept = {term: alias for term, alias in aliases.items() if words.find(alias) >= 0}
-    return Lexicon(words, columns, kept)

@@ -21,7 +21,7 @@ from fastnb._warn import FastNBWarning
 
 _first_pickles.register()
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BernoulliNB",

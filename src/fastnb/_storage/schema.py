@@ -1,7 +1,7 @@
 """What a model file holds for each model, and what must be true of it.
 
-Every name here and in ``statistics.py`` is part of the format, which docs/embedding.md
-describes. A change to either raises ``VERSION`` and adds a step to ``migrations.py``.
+Every name here and in ``statistics.py`` is part of the format in docs/file-format.md.
+A change to either raises ``VERSION`` and adds a step to ``migrations.py``.
 """
 
 from __future__ import annotations

@@ -339,3 +339,24 @@ def test_a_frame_may_repeat_a_name_as_it_may_in_fit():
         for X in (pd.DataFrame(COUNTS, columns=list("aabcde")), COUNTS)
     )
     np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("alphas", [[1, 0], [0, 1]])
+def test_text_columns_with_and_without_smoothing(alphas):
+    table = {"note": ["win cash", "see you"] * 12, "from": ["aa bb", "cc", "dd"] * 8}
+    y, folds = [1, 0] * 12, np.arange(24) // 8
+    model = NaiveBayes(distributions="text")
+    both = evaluate(model, table, y, cv=folds, grid={"alpha": alphas})
+    for alpha, loss in zip(alphas, both.table["log_loss"], strict=True):
+        alone = evaluate(model.set_params(alpha=alpha), table, y, cv=folds)
+        assert loss == alone.table["log_loss"][0]
+
+
+def test_an_unsmoothed_text_column_that_earns_no_weight():
+    # Each code is in two rows of different classes, so it misleads if one is held out.
+    codes = [f"w{row // 2}" for row in range(120)]
+    table, y = {"code": codes, "note": ["see you", "win cash"] * 60}, [0, 1] * 60
+    model = NaiveBayes(distributions="text", alpha=0, learn_weights=True)
+    report = evaluate(model, table, y, cv=3, random_state=0)
+    assert report.best_model.weights_["code"] == 0
+    assert report.table["accuracy"][0] == 1

@@ -55,7 +55,10 @@ class Text(Distribution):
         if counts.table.is_listed:
             check_expansion(len(counts.totals), counts.table.n_columns, "learn_weights")
         logs = self.words.distribution.weights(counts, 1)
-        return terms_for(weighed(logs, self.weights), counts.class_count)
+        terms = terms_for(weighed(logs, self.weights), counts.class_count)
+        # A weight of 0 cancels any veto. Cross-validation makes its views before it has
+        # the weights, so the term, which adds nothing, takes the veto's place too.
+        return terms if self.weights[0] else terms * len(self.words.smoothed.terms)
 
     def terms(self, n_threads: int | None, whole: bool) -> list[simd.Term]:
         return self._terms

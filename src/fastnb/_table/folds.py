@@ -30,7 +30,7 @@ _MOST_GRID_SCORES, _FEWEST_GRID_ROWS = 1 << 19, 1 << 12
 
 
 class TableFolds(FoldData):
-    """Given ``rows``, it keeps only those. ``requested`` is a fit's, if any."""
+    """Keeps only ``rows``, if given. ``requested`` reuses a fit's distributions."""
 
     def __init__(
         self,
@@ -70,7 +70,9 @@ class TableFolds(FoldData):
         return chosen.isdisjoint(UNMERGEABLE)
 
     def key(self, settings: TableSettings) -> Any:
-        views = settings.missing, settings.refine, bool(settings.pairs)
+        # With alpha=0, a text column has a second term, which needs a view of its own.
+        is_smoothed = bool(settings.alpha)
+        views = settings.missing, settings.refine, bool(settings.pairs), is_smoothed
         key = settings.numeric, settings.distributions, *views
         # Statistics that can be added up depend on no other setting.
         widths = settings.bandwidth, settings.adjust
@@ -121,15 +123,13 @@ class TableFolds(FoldData):
         settings = fit.settings
         codes, n_classes, weights, _ = self.grouping(rows)
         most = _MOST_GRID_SCORES // (n_classes * max(self.n_columns // 32, 1))
-        if (
-            some := sample_rows(codes, weights, max(most, _FEWEST_GRID_ROWS))
-        ) is not None:
+        some = sample_rows(codes, weights, max(most, _FEWEST_GRID_ROWS))
+        if some is not None:
             rows = rows[some]
         reader = TableReader(fit.statistics, [], warns=False)
         chosen = rows if self._rows is None else self._rows[rows]
-        is_whole = np.array_equal(
-            chosen, np.arange(min(len(rows) + 1, self._source.n_rows))
-        )
+        n_rows = self._source.n_rows
+        is_whole = len(chosen) == n_rows and np.array_equal(chosen, np.arange(n_rows))
 
         def held_out(splits: Sequence[Split]) -> Iterator[Iterator[tuple[int, Array]]]:
             splits = [Split(rows[own.test], rows[own.train]) for own in splits]

@@ -11,6 +11,7 @@ from fastnb._base.attributes import FittedAttribute
 from fastnb._base.fit import Fit
 from fastnb._base.priors import log_prior_attribute
 from fastnb._distributions.word_census import common_words
+from fastnb._inputs.documents import is_streamed
 from fastnb._statistics.counts import Counts
 from fastnb._statistics.protocol import Positions
 from fastnb._storage.classes import public
@@ -167,6 +168,20 @@ class TextNB(TextFamily):
         ['up', 'down']
         """
         return cls(**_MOST_ACCURATE | params)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy of :meth:`predict`. Any argument may be an iterator.
+
+        Examples
+        --------
+        >>> from fastnb import TextNB
+        >>> model = TextNB().fit(["Win cash!", "See you"], ["spam", "ham"])
+        >>> model.score(iter(["cash", "you"]), iter(["spam", "spam"]), iter([3, 1]))
+        0.75
+        """
+        y = list(y) if is_streamed(y) else y
+        weights = list(sample_weight) if is_streamed(sample_weight) else sample_weight
+        return super().score(X, y, weights)
 
     def prune(self) -> Self:
         """Drop for good the tokens that ``min_df`` and ``max_df`` exclude.

@@ -49,7 +49,7 @@ class FittedAttribute:
         def compute(fit: Fit) -> Any:
             return read_only(self.compute(model, fit))
 
-        # Wrapped again for the sake of an assigned value; a list is wrapped only once.
+        # ``derive`` returns an assigned value as it is, so that needs wrapping too.
         return read_only(model._consistently(lambda f: f.derive(self.name, compute)))
 
     def __set__(self, model: Stateful, value: Any) -> None:

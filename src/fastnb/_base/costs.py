@@ -40,16 +40,14 @@ def read_costs(model: Any, name: str) -> Array | dict[tuple[Any, Any], float] | 
         matrix = np.array(costs, np.float64)
     except (TypeError, ValueError):
         matrix = np.zeros(0)
-    if (
-        matrix.shape != (len(np.atleast_1d(matrix)),) * 2
-        or not np.isfinite(matrix).all()
-    ):
+    is_square = matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1]
+    if not (is_square and np.isfinite(matrix).all()):
         raise InvalidParameterError.of(model, name, _EXPECTED)
     return matrix
 
 
 def plain_costs(costs: Any) -> Any:
-    """Read a pandas frame by its labels, unless it has only positions for them."""
+    """Turn a pandas frame into a dict, unless its labels are just 0, 1, 2..."""
     if offers(costs, "iloc") and costs.ndim == 2:
         positions = list(range(len(costs)))
         if costs.index.tolist() != positions or costs.columns.tolist() != positions:
@@ -112,6 +110,7 @@ class CostTable(NamedTuple):
         )
         *pairs, given = np.reshape(entries, (-1, 3)).T
         true, predicted = np.array(pairs, np.intp)
+        # With many classes, list only how the given costs differ from 1.
         if n_classes**2 > 4 * (len(entries) + n_classes):
             return cls(true, predicted, given - (true != predicted), 1, n_classes)
         matrix = 1 - np.eye(n_classes)

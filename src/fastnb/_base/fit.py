@@ -49,7 +49,8 @@ class Fit:
     def __post_init__(self) -> None:
         self.scorer: simd.Scorer | None = None
         self.derived: dict[str, Any] = {}
-        # What an update hands on to the next fit, since it costs the model to derive.
+        # What an update hands on to the next fit, since it would take a pass over the
+        # whole model to derive again.
         self.carried: dict[Any, Any] = {}
         # Set when the model moves on. An update may then have changed the statistics.
         self.outdated = False

@@ -105,11 +105,11 @@ class FrozenPredictor(Compiled):
     @property
     def _numba_type_(self) -> Any:
         """What Numba asks of any argument that it does not know."""
-        if "numba" not in sys.modules:  # somebody else is looking around
+        if "numba" not in sys.modules:  # so the caller is not Numba
             raise AttributeError("_numba_type_")
         from fastnb._base.jit import PREDICTOR
 
-        # Its dispatcher asks at every call.
+        # Numba asks at every call, so a constant takes this property's place.
         FrozenPredictor._numba_type_ = PREDICTOR  # type: ignore[method-assign, assignment]
         return PREDICTOR
 

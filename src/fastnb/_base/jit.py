@@ -1,4 +1,4 @@
-"""A predictor inside ``numba.njit``. Only Numba's own questions lead here."""
+"""A predictor inside ``numba.njit``. It is imported when Numba first meets one."""
 
 # Numba wants an overload's signature, with any annotations, in what it returns.
 # mypy: allow-untyped-defs
@@ -24,7 +24,7 @@ _MEMBERS = [
 _WORD, _POINTER, _INT = cgutils.intp_t, cgutils.voidptr_t, ir.IntType(32)
 _TEXT = ir.LiteralStructType([_POINTER, _WORD, _INT])
 _MAY_ALLOCATE = _WORD(-1)
-# The predictors that compiled functions have as constants, and so need for good.
+# Keeps alive the predictors that compiled functions hold as constants.
 _CONSTANTS: list[Any] = []
 
 
@@ -101,7 +101,7 @@ for _name in "n_classes", "n_columns", "n_texts":
 
 
 def _vector(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
-    """Return the address and length of a contiguous array, or nothing's."""
+    """Return the address and length of a contiguous array; for None, null and 0."""
     if kind is types.none:
         return [_POINTER(None), _WORD(0)]
     array = context.make_array(kind)(context, builder, value)

@@ -35,7 +35,8 @@ from fastnb._statistics.protocol import EVERYWHERE, Change, Grouping, Positions
 from fastnb._typing import Array
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-# By name, what gives each item that a fit has ``carried``, if anything does.
+# For each item in ``Fit.carried``: a function that returns it as it is after an update,
+# or None to drop it.
 Followers: TypeAlias = dict[Any, Callable[[], Any] | None]
 
 
@@ -134,7 +135,7 @@ class Learner(Stateful):
         return fit
 
     def _resumed(self, fit: Fit, settings: Any) -> Fit:
-        """Return the fit that learning goes on from. Assignments end here."""
+        """Return the fit that learning goes on from, without assigned attributes."""
         former_names, priors = fit.former_names, settings.given_priors
         if former_names and isinstance(priors, dict):
             labels = fit.classes.tolist()
@@ -159,7 +160,7 @@ class Learner(Stateful):
         return self._settings_type.of(self)
 
     def _noted_settings(self) -> Any:
-        """Return those of the last update, if no parameter has changed since."""
+        """Return the fit's settings, if no parameter has changed since an update."""
         fit = self._fit
         return fit.settings if fit and fit.settings.are_of(self) else None
 
@@ -288,7 +289,7 @@ class Learner(Stateful):
                 else:
                     self._learn(so_far, more, edits := Edits(True))
                     edits.commit()
-                if known is None:  # now, and not after hours of reading
+                if known is None:  # fail now, and not after hours of reading
                     self._check_settings(so_far)
             return Increment.of(so_far) if so_far else None, None
         except BadValuesError as error:
@@ -311,7 +312,7 @@ class Learner(Stateful):
             admit(fit, declared)
             fit.declared = self._fixed_classes
             if len(fit.classes) == len(declared):
-                fit.classes = declared  # whose dtype counts for more than a batch's
+                fit.classes = declared  # to keep their dtype, not the batch's
             elif self._fixed_classes:
                 raise unknown_labels(more.classes, declared)
         self._check_settings(fit)
@@ -320,7 +321,10 @@ class Learner(Stateful):
         return fit
 
     def _learn(self, fit: Fit, more: Increment, edits: Edits) -> Positions:
-        """Add to a fit that is no model's yet, pending the edits; return where."""
+        """Add ``more`` to a fit that no model holds yet, and return where it went.
+
+        The sum is complete only once the edits are committed.
+        """
         if fit.columns is not more.columns and fit.columns != more.columns:
             difference = fit.columns.difference(more.columns)
             raise ValueError(

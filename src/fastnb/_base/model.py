@@ -29,7 +29,7 @@ _MOST_RANKED_CELLS = 1 << 21
 
 
 class Model(Forgetter, Merger, Freezer):
-    """It learns and predicts. A family says what its columns' distributions are."""
+    """A whole model. A family of models subclasses it and fills in its hooks."""
 
     # What to call one of the model's columns.
     _unit = "feature"

@@ -57,7 +57,7 @@ class Settings:
     # Parameters that are no settings, but which reading the others depends on.
     also_reads: ClassVar[tuple[str, ...]] = ("n_threads",)
 
-    # The parameters that these were read from, unless any could change unnoticed.
+    # The parameter objects that these were read from, if all of them are immutable.
     _given = None  # type: tuple[Any, ...] | None
 
     @classmethod
@@ -70,7 +70,7 @@ class Settings:
         return attrgetter(*[each.name for each in fields(cls)], *cls.also_reads)
 
     def note(self, model: object) -> None:
-        """Remember that these are the model's settings as it is, to save checks."""
+        """Remember the model's parameters, so that an update need not check them."""
         given = self._parameters()(model)
         if all(map(_is_fixed, given)):
             self._given = given
@@ -87,7 +87,7 @@ class Settings:
 
     @staticmethod
     def needing_all_rows(parameters: Any) -> str | None:
-        """Name what rules out learning in parts, of a model or of its settings."""
+        """Name any parameter that rules out batches. It takes a model or settings."""
         return None
 
     def conflict(self, old: Self) -> str | None:

@@ -26,9 +26,11 @@ from fastnb._typing import Array
 
 LABELS, PROBA, LOG_PROBA, JOINT = simd.LABELS, simd.PROBA, simd.LOG_PROBA, simd.JOINT
 TOP, ONE_LABEL, ONE_PROBA = simd.TOP, simd.ONE_LABEL, simd.ONE_PROBA
-# What scoring from counts costs, as a number of a table's weights.
+# Scoring from the counts takes as long as tabulating this many weights: for each class
+# of each row, and for each call.
 _WEIGHTS_A_SCORE, _WEIGHTS_A_CALL = 32, 1 << 13
-# So small a request is not charged against so large a table.
+# A call within the first two limits is free if the table has this many weights, so
+# that a small request never waits for a large table to be built.
 _FEW_ROWS, _FEW_SCORES, _LARGE_TABLE = 16, 1024, 1 << 18
 
 
@@ -40,7 +42,7 @@ def _how_many(name: str, count: Any) -> int:
 
 
 def _charge(twin: Any, n_rows: int) -> bool:
-    """Take a call from a twin's allowance, and say whether any is left."""
+    """Take the cost of a call from a twin's allowance; say whether any is left."""
     n_scores = n_rows * len(twin.classes)
     if n_rows > _FEW_ROWS or n_scores > _FEW_SCORES or twin.allowance < _LARGE_TABLE:
         twin.allowance -= _WEIGHTS_A_SCORE * n_scores + _WEIGHTS_A_CALL
@@ -84,7 +86,7 @@ class Predictor(Stateful):
         """Return the fit's ``recent`` twin, unless it is time to build tables.
 
         As in the ski rental problem, that is when scoring from the counts has cost as
-        much as the tables would. A request of a few rows never waits for large ones.
+        much as the tables would.
         """
         fit = self._fit or self._fitted()
         if not fit.is_updated or fit.scorer is not None or not self._suits_counts(X):
@@ -112,7 +114,7 @@ class Predictor(Stateful):
         return effective_log_prior(self._log_prior(fit), fit.statistics.class_count)
 
     def _run(self, X: Any, output: int, top: int = 0) -> Any:
-        """Score ``X``. This is ``_consistently``, written out to save a row's time."""
+        """Score ``X``. It does what ``_consistently`` does, inline for speed."""
         fit: Any = self._fit
         if fit is None or fit.scorer is None:
             fit = self._recent(X, output >= ONE_LABEL) or self._ready()
@@ -327,8 +329,8 @@ class Predictor(Stateful):
         _, given_at, found_at = unite_classes(given, found)
         correct = given_at.take(given_codes) == found_at.take(found_codes)
         weights = read_weights(sample_weight, len(correct))
-        if weights is not None and not weights.any():
-            raise ValueError(NO_WEIGHT)
         if weights is None:
             return int(np.count_nonzero(correct)) / len(correct)
+        if not weights.any():
+            raise ValueError(NO_WEIGHT)
         return float(np.average(correct, weights=weights))

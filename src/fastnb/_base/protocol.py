@@ -89,7 +89,7 @@ class Estimator(metaclass=ABCMeta):  # noqa: B024
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_clone__(self) -> Self:
-        """Clone as usual. A proxy, such as yellowbrick's, can forward only a method."""
+        """Clone as usual. Wrappers such as yellowbrick's need the method to exist."""
         from sklearn.base import BaseEstimator
 
         return BaseEstimator.__sklearn_clone__(self)

@@ -60,7 +60,7 @@ class Stateful(Stored[Fit], Classifier):
         self, old: Fit | None, new: Fit | None, edits: Edits | None = None
     ) -> None:
         """Make the edits and replace the fit, as one step. Hold the lock for this."""
-        if self._fit is not old:  # only the thread that holds the lock can do that
+        if self._fit is not old:  # this thread came back in, as from a signal handler
             raise RuntimeError("The model was updated in the middle of an update.")
         (edits or Edits(True)).commit(self, old, new)
 
@@ -72,7 +72,7 @@ class Stateful(Stored[Fit], Classifier):
         return self
 
     def _assign(self, name: str, change: Callable[[Fit], Fit]) -> None:
-        """Assign a fitted attribute, given the fit that it leads to."""
+        """Assign a fitted attribute. ``change`` makes the new fit from the old."""
         with self._lock():
             old = self._fitted(f" Until then, {name} cannot be assigned.")
             self._commit(old, change(old))
@@ -98,7 +98,7 @@ class Stateful(Stored[Fit], Classifier):
 
     @contextmanager
     def _borrowed(self) -> Iterator[Fit]:
-        """Yield a fit that no update changes meanwhile, without holding one up."""
+        """Yield a fit that stays as it is. Updates meanwhile work on a copy."""
         fit = self._lend(borrower := object())
         try:
             yield fit
@@ -127,12 +127,10 @@ class Stateful(Stored[Fit], Classifier):
 
     def _parameters_to_save(self) -> dict[str, Any]:
         parameters = super()._parameters_to_save()
-        if (
-            hasattr(priors := parameters.get("priors"), "keys")
-            and not self._fixed_classes
-        ):
-            # Only these models read a pandas series by label, not by position.
-            parameters["priors"] = dict(priors)  # type: ignore[arg-type]
+        priors: Any = parameters.get("priors")
+        # NaiveBayes and TextNB read a pandas series by label; GaussianNB by position.
+        if hasattr(priors, "keys") and not self._fixed_classes:
+            parameters["priors"] = dict(priors)
         if "costs" in parameters:
             parameters["costs"] = plain_costs(parameters["costs"])
         return parameters

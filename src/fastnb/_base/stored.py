@@ -53,7 +53,7 @@ class Stored(Estimator, Generic[Learned]):
 
         state = {k: v for k, v in vars(self).items() if k not in self._transient}
         if self._fit is not None:
-            # There is no telling when the arrays have been read, so this loan stays.
+            # The pickler reads the arrays later, so the fit stays borrowed for good.
             state["_stored"] = write_state(self._public, self._lend("pickle"))
         return state
 
@@ -65,7 +65,7 @@ class Stored(Estimator, Generic[Learned]):
             if name == "_stored":
                 name, value = "_fit", self._restored(read_state(value, trusted=True))
             object.__setattr__(self, name, value)
-        # A parameter that is newer than the pickle says what the fit did.
+        # A parameter that an older release lacked takes its value from the fit.
         settings = getattr(self._fit, "settings", None)
         for name, default in parameter_defaults(self._public.__init__).items():
             if not hasattr(self, name):

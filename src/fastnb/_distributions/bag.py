@@ -22,6 +22,7 @@ from fastnb._statistics.count_tables import FEW_CELLS, CountTable
 from fastnb._statistics.counts import Counts
 from fastnb._typing import Array
 
+# A distribution that ``has_summary`` always builds tables of fewer weights than this.
 _WORTH_A_SUMMARY = 1 << 17
 
 
@@ -95,7 +96,7 @@ class BagDistribution(ABC):
             cost = 4 * counts.size
         else:
             cost = counts.n_classes * counts.n_columns
-        # A summary is added up in another order, which small models can do without.
+        # A summary is added up in another order, which changes the last bits.
         return 0 if self.has_summary and cost < _WORTH_A_SUMMARY else cost
 
     def census(self, counts: Counts) -> Census:
@@ -115,7 +116,10 @@ class BagDistribution(ABC):
     def updated_summary(
         self, summary: Any, before: CountTable, after: CountTable, classes: Array | None
     ) -> Any:
-        """Replace some columns' part in it. The old ``classes`` now stand there."""
+        """Return the summary once some columns have gone from ``before`` to ``after``.
+
+        If there are new classes, ``classes`` says where the old ones now stand.
+        """
         return summary + (self.summary(after) - self.summary(before))
 
     def from_counts(self, counts: Counts, census: Census) -> Smoothed:

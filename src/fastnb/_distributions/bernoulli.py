@@ -16,7 +16,7 @@ from fastnb._distributions.bag import (
     Smoothed,
     veto,
 )
-from fastnb._distributions.evidence import Evidence, Zeros, as_objects, surprise, times
+from fastnb._distributions.evidence import Evidence, Zeros, surprise, times
 from fastnb._distributions.listed import (
     Formula,
     Weights,
@@ -26,6 +26,7 @@ from fastnb._distributions.listed import (
     log,
 )
 from fastnb._distributions.listed_divergence import ListedDivergence
+from fastnb._inputs.frames import as_objects
 from fastnb._kernels import simd
 from fastnb._kernels.small import log_or_zero
 from fastnb._statistics.count_tables import CountTable
@@ -59,7 +60,7 @@ class Bernoulli(BagDistribution):
         return present, absent
 
     def _formulas(self, counts: Counts) -> tuple[Formula, Formula]:
-        """Return what ``_tables`` does, for any cells. ``alpha`` is one number."""
+        """Return ``_tables`` as formulas. ``alpha`` is one number."""
         alpha, rows = self.alpha, counts.class_count
         normaliser = log_or_zero(rows + 2 * alpha)
         return (
@@ -219,7 +220,7 @@ def check_probabilities(sums: Array, rows: Array, alpha: float | Array) -> None:
 
 
 class BernoulliEvidence(BagEvidence):
-    """Takes the logs of presence and of absence. A NaN ``threshold`` is none."""
+    """Takes the logs of presence and of absence, and a ``threshold`` or NaN."""
 
     kind = "bernoulli"
     meaning = "P(present | class)"

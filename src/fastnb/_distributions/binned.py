@@ -11,8 +11,9 @@ import numpy as np
 
 from fastnb._distributions.categorical import Categorical, CategoryEvidence
 from fastnb._distributions.column import AS_NUMBERS, Options
-from fastnb._distributions.evidence import Evidence, as_objects
+from fastnb._distributions.evidence import Evidence
 from fastnb._distributions.numeric import as_time
+from fastnb._inputs.frames import as_objects
 from fastnb._inputs.subsets import sample_rows, take
 from fastnb._kernels import simd
 from fastnb._kernels.cuts import find_cuts
@@ -135,11 +136,9 @@ class BinEvidence(CategoryEvidence):
 
     def _some_intervals(self, feature: int, levels: list[int]) -> list[str]:
         if feature not in self._known:
-            self._known[feature] = self._intervals(feature)
+            cuts = self.cuts[feature].tolist()
+            self._known[feature] = intervals(cuts, self.times.get(feature))
         return [self._known[feature][level] for level in levels]
-
-    def _intervals(self, feature: int) -> list[str]:
-        return intervals(self.cuts[feature].tolist(), self.times.get(feature))
 
 
 def intervals(cuts: list[float], time: str | None) -> list[str]:

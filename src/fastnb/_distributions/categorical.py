@@ -13,7 +13,6 @@ from fastnb._distributions.column import AS_CATEGORIES, Distribution, weighed
 from fastnb._distributions.evidence import (
     Evidence,
     Parameters,
-    as_objects,
     surprise,
     unseen,
 )
@@ -22,6 +21,7 @@ from fastnb._distributions.listed_levels import LevelLogs, SmoothedLevels
 from fastnb._distributions.numeric import as_time
 from fastnb._inputs.categories import categories_of, category_of
 from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS
+from fastnb._inputs.frames import as_objects
 from fastnb._kernels import simd
 from fastnb._kernels.contrast import Contrast, LookupContrast
 from fastnb._kernels.small import log_or_zero
@@ -79,7 +79,7 @@ class Categorical(Distribution):
             self.names, self._inspected_logs(), self.n_levels(), labels
         )
         evidence.hides_values = True
-        if self.carried is not None:  # the rest is not for explain
+        if self.carried is not None:  # only explain uses this, and needs no more
             return evidence
         tables = [own.table for own in self.details]
         evidence.in_use = np.concatenate([table.by_column() for table in tables]) > 0
@@ -198,9 +198,8 @@ def _smoothed(counts: Array, alpha: float) -> Array:
     pooled = counts.sum(axis=-1, keepdims=True)
     seen = pooled > 0
     counts = np.where(counts.any(axis=-2, keepdims=True), counts, pooled)
-    totals = counts.sum(axis=-2, keepdims=True) + alpha * seen.sum(
-        axis=-2, keepdims=True
-    )
+    n_seen = seen.sum(axis=-2, keepdims=True)
+    totals = counts.sum(axis=-2, keepdims=True) + alpha * n_seen
     return np.divide(counts + alpha, totals, out=np.ones(counts.shape), where=seen)
 
 
@@ -313,10 +312,8 @@ class CategoryEvidence(Evidence):
 
     def parameters(self, features: Array) -> Parameters:
         n_levels = self.n_levels[features]
-        owners, lines = (
-            features.repeat(n_levels),
-            ranges(self.starts[features], n_levels),
-        )
+        owners = features.repeat(n_levels)
+        lines = ranges(self.starts[features], n_levels)
         labels = self._labels_of(owners, levels := lines - self.starts[owners])
         if self._categories is not None:
             order = self._in_order(owners.tolist(), levels.tolist(), labels)

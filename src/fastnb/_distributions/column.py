@@ -118,7 +118,7 @@ class Distribution(ABC):
         return moments if whole else moments.of_columns(self.columns)
 
     def moments(self) -> tuple[Moments, Moments]:
-        """Return the moments by class, and pooled. A class with no values has those."""
+        """Return the moments by class, and pooled; an empty class takes the pooled."""
         own = self.own_moments()
         pooled = own.pooled()
         if own.weight.all():

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastnb._inputs.frames import as_objects
 from fastnb._kernels.contrast import Contrast
 from fastnb._typing import Array
 
@@ -150,10 +151,6 @@ def unseen(value: Any) -> str:
     """Return how to show a value that training never had."""
     whole = isinstance(value, float) and value.is_integer()
     return f"{int(value) if whole else value} (unseen)"
-
-
-def as_objects(values: Sequence[Any]) -> Array:
-    return np.fromiter(values, object, len(values))
 
 
 def times(amounts: Array, logs: Array) -> Array:

@@ -13,13 +13,13 @@ from fastnb._distributions.column import Distribution
 from fastnb._distributions.evidence import (
     Evidence,
     Parameters,
-    as_objects,
     surprise,
     unseen,
 )
 from fastnb._distributions.numeric import as_time
 from fastnb._inputs.categories import UNSEEN, categories_of
 from fastnb._inputs.columns import BOOLEANS, DATES, DURATIONS
+from fastnb._inputs.frames import as_objects
 from fastnb._kernels import simd
 from fastnb._kernels.cells import copy_dense
 from fastnb._kernels.rows import Rows
@@ -53,7 +53,8 @@ class GridEvidence(Evidence):
         ]
         self._places = {j: at for at, j in enumerate(group.columns.tolist())}
         self._holds, self.column_names = statistics.holds, statistics.names
-        # An update changes a dictionary in place, but only gaps outlast an update.
+        # Updates change the dictionaries in place. Only a model whose grids are gaps
+        # can be updated, and those need no categories.
         self._categories, self._labels = statistics.categories(), dict[Axis, Any]()
         if "missing" in kinds:
             self._categories = {}

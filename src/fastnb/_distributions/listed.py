@@ -20,14 +20,14 @@ from fastnb._typing import Array
 # From counts, their classes and their columns, which broadcast together, to weights.
 Formula: TypeAlias = Callable[[Any, Array, Array], Array]
 
-# As the kernels take it, so that a weight has the same bits wherever it is worked out.
+# The kernels' logarithm, so that a weight has the same bits wherever it is worked out.
 log = simd.logs_of
 # The most cells that listed counts are expanded to unasked: 2 GiB a table.
 MOST_EXPANDED = 1 << 28
 
 
 def least_full(n_classes: int) -> int:
-    """Return from how many entries adding whole vectors beats following a list."""
+    """Return the fewest entries for which a full column is quicker than a list."""
     return 1 + n_classes // 5
 
 
@@ -50,7 +50,7 @@ def class_sums(counts: CountTable, formula: Formula) -> Array:
 
 
 def check_expansion(n_classes: int, n_columns: int, cause: str) -> None:
-    """Refuse to turn a model that is small into a table that no machine may survive."""
+    """Refuse to expand listed counts into a table that may not fit in memory."""
     if n_classes * n_columns > MOST_EXPANDED:
         raise MemoryError(
             f"With {cause}, this model needs a weight for each of {n_classes:,} "

@@ -15,6 +15,7 @@ from fastnb._distributions.evidence import BLOCK_CELLS, surprise_given
 from fastnb._statistics.count_tables import CountTable, ListTable
 from fastnb._typing import Array
 
+# How many columns ``leading_columns`` compares with the leaders in one step.
 _SIFTED_AT_ONCE = 256
 
 

@@ -56,11 +56,15 @@ class Multinomial(BagDistribution):
         return counts.tabulate(n_threads, log=True, by_feature=alpha)
 
     def _log_formula(self, counts: CountTable, is_for_all: bool = True) -> Formula:
-        """Return what ``_log_counts`` does, for all cells in turn or for a few."""
+        """Return ``_log_counts`` as a formula.
+
+        ``is_for_all`` says that every column will be asked for, which makes it worth
+        adding them all up beforehand.
+        """
         return lambda values, _, columns: log(values + self.alpha_of(columns))
 
     def _formula(self, counts: CountTable, census: Census) -> Formula:
-        """Return what ``weights`` does, for any cells."""
+        """Return ``weights`` as a formula."""
         logs = self._log_formula(counts, False)
         normaliser = self._normaliser(census.totals, census.n_columns)
         return lambda values, k, j: logs(values, k, j) - normaliser[k]
@@ -272,7 +276,7 @@ class Complement(Multinomial):
 
 
 def terms_for(weights: Array, class_count: Array) -> list[simd.Term]:
-    """Return the terms for whole weights, which may be infinite. It changes them."""
+    """Return the terms for a table of weights, whose infinities are overwritten."""
     forbidden = np.isinf(_without_certainty(weights, class_count))
     weights[forbidden] = 0
     return [simd.LinearTerm(weights), *veto(forbidden)]
@@ -300,11 +304,8 @@ class MultinomialEvidence(BagEvidence):
         return surprise(self.probabilities(block), shares)
 
 
-class ComplementEvidence(MultinomialEvidence):
-    """``logs`` describe all the other classes; ``weights`` are what the scorer uses."""
-
-    kind = "complement"
-    meaning = "P(feature | other classes)"
+class ReweighedEvidence(MultinomialEvidence):
+    """``logs`` are what tables and plots show; ``weights`` are what the scorer uses."""
 
     def __init__(
         self, names: Sequence[Any], logs: Array | Weights, weights: Array | Weights
@@ -314,6 +315,13 @@ class ComplementEvidence(MultinomialEvidence):
 
     def log_likelihood(self, features: Array, values: Array, classes: Array) -> Array:
         return times(values, self.weights[features, classes])
+
+
+class ComplementEvidence(ReweighedEvidence):
+    """Its ``logs`` describe all the other classes."""
+
+    kind = "complement"
+    meaning = "P(feature | other classes)"
 
     def divergence(self, block: slice, shares: Array) -> Array:
         # Large classes have small complements, which their shares would overweigh.

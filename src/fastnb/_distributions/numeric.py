@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._distributions.evidence import Evidence, Parameters, as_objects, surprise
+from fastnb._distributions.evidence import Evidence, Parameters, surprise
 from fastnb._inputs.columns import DATES, DURATIONS, EPOCH
+from fastnb._inputs.frames import as_objects
 from fastnb._typing import Array
 
 # Where a column is cut to compare classes, in deviations from the mean of them all.

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from fastnb._distributions.bag import BagDistribution, Smoothed
-from fastnb._distributions.evidence import Evidence, times
+from fastnb._distributions.evidence import Evidence
 from fastnb._distributions.listed import Weights, corrections
 from fastnb._distributions.listed_divergence import ListedDivergence
-from fastnb._distributions.multinomial import MultinomialEvidence
+from fastnb._distributions.multinomial import ReweighedEvidence
 from fastnb._kernels import simd
 from fastnb._kernels.lists import Lists
 from fastnb._statistics.count_tables import CountTable, ListTable, suits_lists
@@ -32,7 +32,7 @@ class Refinement:
 
 
 def class_scales(totals: Array) -> tuple[Array, float]:
-    """Return what brings each class that has words to their mean total, and that."""
+    """Return the factors that bring the classes' totals to their mean, and the mean."""
     mean = float(totals[totals > 0].mean()) if totals.any() else 0.0
     return mean / np.maximum(totals, 1e-100 * mean or 1), mean
 
@@ -70,9 +70,14 @@ class Refined(BagDistribution):
         lists = corrections(self._table, _as_they_are)
         return Smoothed([simd.ListedTerm(lists, np.zeros(lists.n_classes))])
 
-    def _listed_divergence(self, counts: Counts) -> ListedDivergence:
+    def _scaled(self, counts: Counts) -> tuple[Array, Array]:
+        """Return each class's scale, and its total once it is scaled and smoothed."""
         scales = class_scales(counts.totals)[0]
-        totals = counts.totals * scales + self.alpha * max(counts.table.n_columns, 1)
+        added = self.alpha * max(counts.table.n_columns, 1)
+        return scales, counts.totals * scales + added
+
+    def _listed_divergence(self, counts: Counts) -> ListedDivergence:
+        scales, totals = self._scaled(counts)
         return ListedDivergence(counts.table, self.alpha, 1 / totals, scales)
 
     def evidence(
@@ -82,22 +87,10 @@ class Refined(BagDistribution):
         n_threads: int | None,
         assigned: Array | None = None,
     ) -> Evidence:
-        scales = class_scales(counts.totals)[0]
-        totals = counts.totals * scales + self.alpha * max(len(names), 1)
+        scales, totals = self._scaled(counts)
 
         def logs(values: Array, classes: Array, columns: Array) -> Array:
             return np.log((values * scales[classes] + self.alpha) / totals[classes])
 
         weights = Weights(self._table, _as_they_are)
-        return RefinedEvidence(names, Weights(counts.table, logs), weights)
-
-
-class RefinedEvidence(MultinomialEvidence):
-    """``logs`` describe the classes; ``weights`` are what the scorer uses."""
-
-    def __init__(self, names: Sequence[Any], logs: Weights, weights: Weights) -> None:
-        super().__init__(names, logs)
-        self.weights = weights
-
-    def log_likelihood(self, features: Array, values: Array, classes: Array) -> Array:
-        return times(values, self.weights[features, classes])
+        return ReweighedEvidence(names, Weights(counts.table, logs), weights)

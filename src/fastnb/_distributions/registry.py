@@ -36,7 +36,7 @@ DISTRIBUTIONS: dict[str, type[Distribution]] = {
 }
 NUMERIC = tuple(name for name, own in DISTRIBUTIONS.items() if own.reads == AS_NUMBERS)
 UNMERGEABLE = tuple(name for name, own in DISTRIBUTIONS.items() if not own.mergeable)
-# A column with more levels keeps its counts, since those are of all the rows.
+# ``refine`` learns from a sample, so a column with more levels keeps its counts.
 _MOST_REFINED_LEVELS = 1024
 
 
@@ -76,11 +76,11 @@ def kinds_of(statistics: TableStatistics, options: Options) -> list[type[Distrib
 
 def replaced_columns(statistics: TableStatistics, options: Options) -> list[int]:
     """Return the columns that are small tables, which ``refine`` rewrites."""
+    if not options.refine:
+        return []
     return [
         j
-        for j, kind in enumerate(
-            kinds_of(statistics, options) if options.refine else ()
-        )
+        for j, kind in enumerate(kinds_of(statistics, options))
         if kind is Binary
         or (kind in (Binned, Categorical) and _is_small(statistics.details[j].table))
     ]
@@ -102,10 +102,8 @@ def group(
 
     Which groups there are, and what they read, depends on no weights or grids.
     """
-    kinds, replaced = (
-        kinds_of(statistics, options),
-        replaced_columns(statistics, options),
-    )
+    kinds = kinds_of(statistics, options)
+    replaced = replaced_columns(statistics, options)
     own: dict[type[Distribution], list[int]] = {}
     for j in sorted({*range(len(kinds))} - {*replaced}):
         own.setdefault(kinds[j], []).append(j)

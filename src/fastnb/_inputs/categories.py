@@ -73,7 +73,7 @@ def translated(codes: Array, new: Array) -> Array:
 
 
 def keys_of(name: Any, dictionary: Dictionary) -> list[str]:
-    """Return the keys, or refuse what could not be shown. Arrow does not check."""
+    """Return the keys, or refuse bytes that are not UTF-8, which Arrow lets in."""
     try:
         return dictionary.keys()
     except UnicodeDecodeError as error:

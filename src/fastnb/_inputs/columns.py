@@ -114,10 +114,8 @@ def _read_pandas_category(name: Any, values: Any) -> Column:
     if categorical.codes.max(initial=-1) < 0:
         return empty_column(name, len(values))
     categories = categorical.categories
-    if (
-        getattr(categories.dtype, "storage", None) == "pyarrow"
-    ):  # strings, read in place
-        column = Column(name, STRINGS, categories.array)
+    if getattr(categories.dtype, "storage", None) == "pyarrow":
+        column = Column(name, STRINGS, categories.array)  # read in place
     else:
         column = _read_array(name, np.asarray(categories))
     if categorical.ordered:
@@ -199,7 +197,7 @@ def _read_objects(name: Any, values: Any) -> Column:
         return empty_column(name, len(values))
     if _is_blank(first):  # as an empty cell may be, also among numbers
         first = next((value for value in present if not _is_blank(value)), first)
-    if isinstance(first, str):  # reading the strings finds any other value, for free
+    if isinstance(first, str):  # any other value is found when they are encoded
         return Column(name, STRINGS, values)
     types = set(map(type, values))
     if types <= {float, np.float64, type(None)}:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastnb._inputs.frames import as_python
 from fastnb._inputs.labels import encode_labels
 from fastnb._inputs.weights import read_weights
 from fastnb._kernels.strings import is_missing
@@ -45,8 +46,7 @@ def read_documents(X: Any) -> Documents:
     try:
         return Documents(X)
     except TypeError:
-        values = X.to_pylist() if hasattr(X, "to_pylist") else X
-        values = values.to_list() if hasattr(values, "to_list") else values
+        values = as_python(X)
     first = next((value for value in values if not is_missing(value)), None)
     if is_row(first):
         return _lone_strings(values) or Documents(values, True)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+
+from fastnb._typing import Array
 
 # The polars dtypes that NumPy has too, and their kinds there.
 POLARS_KINDS = {"Boolean": "b", "Float32": "f", "Float64": "f"} | {
@@ -79,3 +82,8 @@ def as_python(values: Any) -> Any:
     if offers(values, "to_pylist"):
         return values.to_pylist()
     return values.to_list() if offers(values, "to_list") else values
+
+
+def as_objects(values: Collection[Any]) -> Array:
+    """Return a flat array of objects, where ``np.array`` would unpack any tuples."""
+    return np.fromiter(values, object, len(values))

@@ -58,11 +58,9 @@ def unite_classes(first: Array, second: Array) -> tuple[Array, Array, Array]:
 
 def warn_of_none_in_common(labels: Array, classes: Array) -> None:
     """Warn if a model could not have predicted any of these labels."""
-    if len(labels) and labels.dtype == classes.dtype and labels[0] in classes:
+    if not len(labels) or (labels.dtype == classes.dtype and labels[0] in classes):
         return
-    if len(labels) and len(unite_classes(classes, labels)[0]) == len(classes) + len(
-        labels
-    ):
+    if len(unite_classes(classes, labels)[0]) == len(classes) + len(labels):
         warn(
             f"No label is one of the model's classes: y has {labels[:3].tolist()}, "
             f"and the model {classes[:3].tolist()}. Spell them alike."
@@ -107,7 +105,7 @@ def _length(values: Any) -> int | None:
 def _encode_container(y: Any, n_threads: int | None) -> Encoded | None:
     """Encode what would be slow to turn into an array; None for anything else."""
     if isinstance(y, list | tuple):
-        is_single = len(y) == 1 and type(y[0]) in (int, str)  # as a service learns
+        is_single = len(y) == 1 and type(y[0]) in (int, str)  # a one-row update
         if is_single and (label := np.array(y)).dtype.kind != "O":
             return label, np.zeros(1, np.int32)
         if y and isinstance(y[0], str):

@@ -59,9 +59,8 @@ class Matcher:
 
     def updated(self, codes: Array, in_use: Array, size: int) -> Self:
         """Return the matcher for after an update, which has left these codes so."""
-        new = copy.copy(
-            self
-        )  # what a reader of the old fit goes on to build stays there
+        # A copy, so that what a reader of the old fit goes on to cache stays with it.
+        new = copy.copy(self)
         if len(self._in_use) < size:
             new._in_use = np.append(
                 self._in_use, np.zeros(size // 2 + size - self._size, bool)
@@ -105,9 +104,8 @@ class Matcher:
         fold: Any = folded if survey.untidy or survey.foreign else str.lower
         caseless = Dictionary()
         places = encode_strings(list(map(fold, used.keys())), caseless, True)
-        categories = np.empty(
-            len(caseless) + 1, np.int32
-        )  # the last is for a blank key
+        # The last place takes any blank key, whose place is -1.
+        categories = np.empty(len(caseless) + 1, np.int32)
         categories[places] = codes
         categories[:-1][np.bincount(places[places >= 0]) > 1] = _SEVERAL
         return caseless, categories[:-1]

@@ -177,7 +177,7 @@ def _read_series(frame: Any) -> Rows:
 
 def _read_pandas(frame: Any) -> Rows:
     n_rows, n_columns = frame.shape
-    # There, DataFrame.sparse.from_spmatrix calls a float matrix's zeros NaN.
+    # In pandas 3.0, DataFrame.sparse.from_spmatrix calls a float matrix's zeros NaN.
     nan_is_zero = sys.modules["pandas"].__version__.startswith("3.0.")
     if nan_is_zero and _is_sparse(set(frame.dtypes), True):
         return _read_sparse_columns(frame)

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastnb._inputs.categories import categories_of
 from fastnb._inputs.columns import MIXED, STRINGS, Column, empty_column
-from fastnb._inputs.frames import as_python
+from fastnb._inputs.frames import as_objects, as_python
 from fastnb._inputs.spellings import find_categories
 from fastnb._inputs.tables import WHOLE, Table, read_table
 from fastnb._typing import Array
@@ -50,7 +50,7 @@ def read_once(
     columns = {}
     for name in table.names:
         if name in texts:
-            values: Any = as_objects(table.native(name))
+            values: Any = as_objects(as_python(table.native(name)))
         elif name in ignored:
             values = empty_column(name, table.n_rows)
         else:
@@ -92,8 +92,3 @@ def _coded(column: Column, n_threads: int | None) -> Column:
     # Declared, so that a warning about the column is not given again for each fold.
     declared = column.declared or column.holds == STRINGS
     return Column(column.name, column.holds, categories_of(found), declared, codes)
-
-
-def as_objects(values: Any) -> Array:
-    values = as_python(values)
-    return np.fromiter(values, object, len(values))

@@ -240,7 +240,7 @@ def _read_held(name: Any, held: _Held) -> Column:
 
 
 def _read_pandas(frame: Any) -> Table:
-    """On a short frame, narwhals would take longer than all the rest of a fit."""
+    """Read it without narwhals, which would take most of a short frame's fit."""
     columns = frame.columns.tolist()
     positions = dict(zip(columns, range(len(columns)), strict=True))
     return Table(
@@ -260,7 +260,7 @@ def _read_frame(data: Any) -> Table:
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     if pandas and isinstance(data, pandas.DataFrame) and data.columns.is_unique:
         return _read_pandas(data)
-    frame = None  # narwhals's, which polars's plain numbers do without
+    frame = None  # narwhals's; polars's plain numbers never need it
 
     def fetch(name: Any, rows: slice) -> Any:
         nonlocal frame

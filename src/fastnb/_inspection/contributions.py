@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # The feature that stands for all those that a sparse row leaves out.
 ABSENT = -1
-# In a model with no more features than this, those are named one by one.
+# In a model with no more features than this, each absent one gets its own line.
 MOST_NAMED_ZEROS = 100
 BATCH_CELLS = 1 << 19
 
@@ -48,6 +48,7 @@ def contributions_of(
 
 
 def difference(first: Array, second: Array) -> Array:
+    """Subtract, with 0 and not NaN where both are the same infinity."""
     return np.subtract(first, second, out=np.zeros(first.shape), where=first != second)
 
 

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastnb._distributions.column import Distribution
-from fastnb._distributions.evidence import Evidence, as_objects
+from fastnb._distributions.evidence import Evidence
 from fastnb._distributions.grid_evidence import GridEvidence
+from fastnb._inputs.frames import as_objects
 from fastnb._typing import Array
 
 
@@ -36,7 +37,7 @@ class Part:
 
     @classmethod
     def of(cls, group: Distribution, positions: Iterator[int]) -> Part:
-        """Describe one group of a table's columns. Further terms draw ``positions``."""
+        """Describe a group of a table's columns. Extra terms take new ``positions``."""
         evidence, rows = group.evidence(), group.statistics.class_count.sum()
         if isinstance(evidence, GridEvidence):
             part = cls(evidence, np.zeros(len(evidence.grids), np.intp), np.ones(1))
@@ -77,7 +78,10 @@ class Part:
 
 @dataclass(eq=False)
 class UnplacedPart(Part):
-    """For ``explain``, which seldom needs places. ``features`` gives those in order."""
+    """Words that are sorted into columns only if somebody asks for them all.
+
+    ``features`` gives the words that count, in the order of the model's columns.
+    """
 
     features: Callable[[], Array] = field(kw_only=True)
 
@@ -105,7 +109,7 @@ class Description:
     # What one of the model's columns is called: a column, a feature or a word.
     unit: str
     n_columns: int
-    # They are as large as the model, so a summary can do without them.
+    # Empty for the summary of a large model, since they are as large as it is.
     parts: list[Part]
 
     @property
@@ -258,7 +262,7 @@ def largest(scores: Array, count: int) -> Array:
     return candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
 
 
-def read_count(n: Any, name: str = "n") -> int:
+def read_count(n: Any) -> int:
     if not isinstance(n, Integral) or int(n) < 1:
-        raise ValueError(f"{name} must be a whole number, at least 1, not {n!r}.")
+        raise ValueError(f"n must be a whole number, at least 1, not {n!r}.")
     return int(n)

@@ -9,6 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from fastnb._inputs.frames import as_objects
+from fastnb._typing import Array
+
 _MOST_COLUMNS = 12
 _MOST_CHARACTERS = 60
 _GAP = "..."
@@ -75,7 +78,7 @@ class ResultTable(Displayed):
         most_rows: int = 60,
     ) -> None:
         self.title, self._digits, self._most_rows = title, digits, most_rows
-        self._columns: dict[Any, np.ndarray[Any, Any]] = {}
+        self._columns: dict[Any, Array] = {}
         for name, values in (
             columns.items() if isinstance(columns, Mapping) else columns
         ):
@@ -91,7 +94,7 @@ class ResultTable(Displayed):
     def __len__(self) -> int:
         return len(next(iter(self._columns.values()), ()))
 
-    def __getitem__(self, name: Any) -> np.ndarray[Any, Any]:
+    def __getitem__(self, name: Any) -> Array:
         if name not in self._columns:
             raise KeyError(f"There is no column {name!r}, only {self.columns[:30]}.")
         return self._columns[name]
@@ -184,14 +187,19 @@ def label(value: Any, most: int = _MOST_CHARACTERS) -> str:
     return printable(f'"{text}"' if text != text.strip(" ") or not text else text)
 
 
-def _as_array(values: Any) -> np.ndarray[Any, Any]:
+def counted(count: float, one: str, many: str = "") -> str:
+    """Return a number and its noun: "1 class", or "1,200 classes"."""
+    return f"{count:,.15g} {one if count == 1 else many or one + 's'}"
+
+
+def _as_array(values: Any) -> Array:
     if isinstance(values, np.ndarray):
         return values
     values = list(values)
     numbers = int | float | np.number
     if all(isinstance(v, numbers) and not isinstance(v, bool) for v in values):
         return np.array(values)
-    return np.fromiter(values, object, len(values))
+    return as_objects(values)
 
 
 def _ends(count: int, most: int) -> list[int | None]:
@@ -201,20 +209,13 @@ def _ends(count: int, most: int) -> list[int | None]:
     return [*range(most - most // 3), None, *range(count - most // 3, count)]
 
 
-def _cells(values: np.ndarray[Any, Any], digits: int) -> list[str]:
+def _cells(values: Array, digits: int) -> list[str]:
     if values.dtype.kind != "f":
-        return [
-            ""
-            if value is None
-            else _cells(np.array([value]), digits + 2)[0]
-            if isinstance(value, float)
-            else label(value)
-            for value in values
-        ]
+        return [_cell(value, digits + 2) for value in values]
     sizes = abs(values[np.isfinite(values) & (values != 0)]).astype(float)
     if len(sizes) and not 1e-4 <= sizes.max() < 1e15:
         return [f"{value:.{digits}g}" for value in values]
-    # One number of decimals lines the column up; the fewest that lose nothing shown.
+    # All cells get as many decimals, so that they line up: the fewest that will do.
     most = (
         max(digits - 1 - int(np.floor(np.log10(sizes.max()))), 0) if len(sizes) else 0
     )
@@ -225,6 +226,13 @@ def _cells(values: np.ndarray[Any, Any], digits: int) -> list[str]:
         f"{value:.2g}" if 0 < abs(value) < 10.0**-most else f"{value + 0:.{decimals}f}"
         for value in values
     ]
+
+
+def _cell(value: Any, digits: int) -> str:
+    """Return the text of one value in a column of mixed types."""
+    if isinstance(value, float):
+        return _cells(np.array([value]), digits)[0]
+    return "" if value is None else label(value)
 
 
 def _aligned(cells: Sequence[str], right: bool) -> list[str]:

@@ -23,6 +23,7 @@ from fastnb._inspection.grid_drawing import draw_grid
 from fastnb._inspection.plotting import (
     PLAIN,
     add_legend,
+    class_bars,
     class_colours,
     make_room,
     name_ticks,
@@ -85,7 +86,7 @@ def draw_model(
     title = None
     if len(codes) < np.count_nonzero(model.class_count):
         title = f"{len(codes)} of {len(model.classes):,} classes"
-    # Outside the axes, it hides nothing; but the room around given axes is not ours.
+    # A legend hides nothing outside the axes, but only a new figure has room there.
     holder = axes[0].figure if ax is None else axes[0]
     add_legend(holder, handles, [model.labels[code] for code in codes], title)
     if ax is None:
@@ -142,10 +143,7 @@ def _draw_bars(
         kept = largest(abs(surprise(probabilities, model.shares)) @ model.shares, most)
         kept = np.sort(kept) if evidence.is_ordered(features[0]) else kept
         labels, probabilities = labels[kept], probabilities[kept]
-    height, colours = 0.8 / len(codes), class_colours(len(codes))
-    for at, code in enumerate(codes):
-        places = np.arange(len(labels)) - 0.4 + (at + 0.5) * height
-        ax.barh(places, probabilities[:, code], height, color=colours[at])
+    class_bars(ax, probabilities[:, codes])
     name_ticks(ax.yaxis, labels)
     ax.set_ylim(len(labels) - 0.5, -0.5)
     ax.set_xlabel(evidence.meaning if evidence.is_bag else "P(category | class)")

@@ -9,7 +9,7 @@ import numpy as np
 from fastnb._distributions.grid_evidence import GridEvidence
 from fastnb._inspection.description import Description, largest
 from fastnb._inspection.display import label
-from fastnb._inspection.plotting import PLAIN, class_colours
+from fastnb._inspection.plotting import PLAIN, class_bars, class_colours
 from fastnb._typing import Array
 
 _MOST_TICKS = 12
@@ -39,10 +39,7 @@ def draw_grid(
             ax.set_ylabel(f"{_MOST_TICKS} of {len(labels):,} categories")
             kept = np.sort(largest(abs(scores).max(axis=1), _MOST_TICKS))
             labels, scores = labels[kept], scores[kept]
-        height = 0.8 / len(codes)
-        for at, own in enumerate(scores.T):
-            places = np.arange(len(labels)) - 0.4 + (at + 0.5) * height
-            ax.barh(places, own, height, color=colours[at])
+        class_bars(ax, scores)
     _name_some(ax.yaxis, labels.tolist())
     ax.axvline(0, color="black", linewidth=0.8)
     ax.set_ylim(max(len(labels), 1) - 0.5, -0.5)

@@ -99,10 +99,8 @@ class SparseLedger(Ledger):
 
     def matrix(self) -> Array:
         rows, features, _, added = self._all
-        matrix, listed = (
-            np.zeros((len(self._ruled_out), len(self._scales))),
-            features != ABSENT,
-        )
+        matrix = np.zeros((len(self._ruled_out), len(self._scales)))
+        listed = features != ABSENT
         if not listed.all():  # the zeros are evidence, and were summed
             for batch in self._batches(len(self._scales)):
                 matrix[batch] = self._of_cells(

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from fastnb._inspection.display import label
+from fastnb._typing import Array
 
-# Pass to any call that makes a text, lest "$5 or $6" be read as a formula.
+# Pass to any call that makes a text, or "$5 or $6" would be read as a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MOST_CHARACTERS = 48
+_MOST_ACROSS = 3
 _LEGEND_ROWS = 20
 # The digits that fit along the narrowest panel.
 _CHARACTERS_ACROSS = 32
@@ -30,7 +32,7 @@ def pyplot() -> Any:
 
 
 def panels(
-    ax: Any, count: int = 1, size: tuple[float, float] = (4.2, 3.0), across: int = 3
+    ax: Any, count: int = 1, size: tuple[float, float] = (4.2, 3.0)
 ) -> tuple[Any, list[Any]]:
     """Return what a plot should return, and the ``count`` axes to draw on.
 
@@ -43,7 +45,7 @@ def panels(
         if len(given) < count:
             raise ValueError(f"This plot needs {count} axes, but ax has {len(given)}.")
         return ax, given[:count]
-    down = math.ceil(count / across)
+    down = math.ceil(count / _MOST_ACROSS)
     across = math.ceil(count / down)
     figure = pyplot().figure(
         figsize=(size[0] * across, size[1] * down), layout="constrained"
@@ -53,10 +55,10 @@ def panels(
 
 
 def make_room(axes: Sequence[Any]) -> None:
-    """Enlarge a figure from ``panels``, lest long names squeeze its axes away."""
+    """Enlarge a figure from ``panels``, so that long names leave room to draw."""
     figure = axes[0].figure
     grid = axes[0].get_gridspec()
-    # In inches, beyond what the labels of any axis are allowed.
+    # By how many inches each axis's labels are larger than usual.
     excess = np.zeros((2, grid.nrows * grid.ncols))
     for at, ax in enumerate(axes):
         for side, axis in enumerate((ax.yaxis, ax.xaxis)):
@@ -89,6 +91,15 @@ def class_colours(count: int) -> list[Any]:
     if count <= len(pyplot().rcParams["axes.prop_cycle"]):
         return [f"C{at}" for at in range(count)]
     return list(pyplot().colormaps["turbo"](np.linspace(0, 1, count)))
+
+
+def class_bars(ax: Any, lengths: Array) -> None:
+    """Draw a group of bars for each row of a (groups, classes) array."""
+    n_groups, n_classes = lengths.shape
+    height = 0.8 / n_classes
+    for at, colour in enumerate(class_colours(n_classes)):
+        places = np.arange(n_groups) - 0.4 + (at + 0.5) * height
+        ax.barh(places, lengths[:, at], height, color=colour)
 
 
 def name_ticks(axis: Any, names: Iterable[Any], **style: Any) -> None:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._distributions.evidence import as_objects
 from fastnb._distributions.grid_evidence import GridEvidence
+from fastnb._inputs.frames import as_objects
 from fastnb._inspection.description import Description, Part, largest, read_count
-from fastnb._inspection.display import Displayed, ResultTable, label
+from fastnb._inspection.display import Displayed, ResultTable, counted, label
 from fastnb._typing import Array
 
 _MOST_TABLES = 30
@@ -214,9 +214,9 @@ class Summary(Displayed):
     def __init__(self, heading: str, model: Description) -> None:
         self.priors = priors_table(model, _SUMMARY_ROWS)
         sizes = [
-            _counted(round(float(model.class_count.sum()), 2), "row"),
-            _counted(len(model.classes), "class", "classes"),
-            _counted(model.n_columns, model.unit),
+            counted(round(float(model.class_count.sum()), 2), "row"),
+            counted(len(model.classes), "class", "classes"),
+            counted(model.n_columns, model.unit),
         ]
         self._shown: list[str | ResultTable] = [self.priors]
         if model.parts:
@@ -232,7 +232,7 @@ class Summary(Displayed):
                     (further if position in part.sources else kinds)[kind] += 1
             each = [f"{n:,} {kind}" for kind, n in kinds.most_common()]
             sizes[-1] += f" ({', '.join(each if len(kinds) > 1 else kinds)})"
-            sizes += [_counted(n, _FURTHER_TERMS[kind]) for kind, n in further.items()]
+            sizes += [counted(n, _FURTHER_TERMS[kind]) for kind, n in further.items()]
             self.features = _importance_table(model)
             self._shown.append(self.features)
         self._shown.insert(0, f"{heading}\n{', '.join(sizes)}")
@@ -271,7 +271,3 @@ def _importance_table(model: Description) -> ResultTable:
         "importance": model.importances[best],
     }
     return ResultTable(columns, f"Most informative {model.unit}s", digits=3)
-
-
-def _counted(count: float, one: str, many: str = "") -> str:
-    return f"{count:,.15g} {one if count == 1 else many or one + 's'}"

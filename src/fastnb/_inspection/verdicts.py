@@ -65,7 +65,7 @@ def judge(
             pairs.against[batch] = scores.argmax(axis=1)
 
     prior = difference(*(scorer.log_prior[codes] for codes in pairs))
-    if model.parts[0].evidence.kind == "complement":  # whose scores start elsewhere
+    if model.parts[0].evidence.kind == "complement":  # which starts from no prior
         prior[~ruled_out] = difference(*(scorer.bias[c[~ruled_out]] for c in pairs))
     return Verdicts(
         predicted, pairs, probability, prior / scorer.temperature, ruled_out

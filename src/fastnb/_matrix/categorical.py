@@ -129,7 +129,7 @@ class CategoricalNB(MatrixModel):
 
     def _table_cost(self, fit: Fit) -> int:
         tallies = fit.statistics
-        # The zeros that sparse rows left out are in no count.
+        # The counts lack the zeros that sparse rows left out, so those need a table.
         return 0 if tallies.absent().any() else tallies.table.size
 
     def _suits_counts(self, X: Any) -> bool:
@@ -137,7 +137,7 @@ class CategoricalNB(MatrixModel):
 
     def _prepare(self) -> None:
         super()._prepare()
-        self._table_cost(self._fitted())  # its totals are then at hand for an update
+        self._table_cost(self._fitted())  # which adds up the totals for an update
 
     def _table(self, fit: Fit) -> tuple[Array, Array]:
         """Return the table of a ``LookupTerm``, and each column's number of levels."""

@@ -47,7 +47,7 @@ def twin_of(model: Any) -> MatrixModel:
     fit = Fit(np.array(model.classes_), _statistics(model), twin._settings(), columns)
     if not (fit.classes[:-1] < fit.classes[1:]).all():  # renamed after fitting
         fit.former_names = list(range(len(fit.classes)))
-    fit.declared = True  # for all that scikit-learn's model says
+    fit.declared = True  # scikit-learn does not record whether they were
     twin._adopt(fit)
     for name in _PREDICTED_FROM:
         if hasattr(twin, name) and not _agree(getattr(twin, name), model, name):

@@ -81,6 +81,7 @@ class CountModel(MatrixModel):
     """A model whose statistics are sums of columns."""
 
     _settings_type: ClassVar[type[Settings]] = DiscreteSettings
+    # Up to this many weights get a table, even if their counts are listed.
     _most_tabulated: ClassVar[int] = MOST_TABULATED
     _log_prior = discrete_log_prior
     class_log_prior_ = log_prior_attribute()
@@ -125,10 +126,8 @@ class CountModel(MatrixModel):
         if change.touched is None or new.settings.difference(old.settings):
             return {}
         n_columns, _, summary = old.carried["census"]
-        at, distribution = (
-            Positions(None, change.touched),
-            self._distribution(new.settings),
-        )
+        at = Positions(None, change.touched)
+        distribution = self._distribution(new.settings)
         before = old.statistics.table.take(at)
 
         def finish() -> Census:

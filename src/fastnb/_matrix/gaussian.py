@@ -86,7 +86,7 @@ class GaussianNB(MatrixModel):
         return GaussianStatistics.of(rows, grouping)
 
     def _resumed(self, fit: Fit, settings: GaussianSettings) -> Fit:
-        """Go on from what was assigned, as scikit-learn does."""
+        """Go on learning from any assigned attributes, as scikit-learn does."""
         new = super()._resumed(fit, settings)
         if "theta_" in fit.assigned or "var_" in fit.assigned:
             mean, variance = _parameters(fit)

@@ -77,7 +77,7 @@ class MatrixModel(Model):
     def _accumulate(
         self, rows: Rows, grouping: Grouping, settings: Any, to_add: bool = False
     ) -> Any:
-        """Return the statistics of some rows, perhaps only ``to_add`` to others."""
+        """Return the rows' statistics. ``to_add`` says that they are for an update."""
 
     @abstractmethod
     def _evidence(self, fit: Fit, names: Sequence[Any]) -> Evidence:

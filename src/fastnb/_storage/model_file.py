@@ -43,5 +43,5 @@ def _checked(tree: Any) -> tuple[dict[str, Any], dict[str, Any]]:
 def read_model(source: Any) -> Any:
     tree = read_tree(source)
     state, parameters = _checked(tree)
-    # A parameter that is newer than the file says what the fit did.
+    # A parameter that an older release lacked takes its value from the fit.
     return CLASSES[tree["model"]]._loaded(state["settings"] | parameters, state)

@@ -106,7 +106,7 @@ def _check_bernoulli(state: dict[str, Any]) -> None:
 
 
 def _with_every_category(fit: Any) -> Any:
-    """Store all that min_categories asks for, so that a small file is a small model."""
+    """Store all that min_categories asks for, so a small file loads no huge table."""
     filled = fit.statistics.completed(fit.settings.min_categories)
     return fit.changed(statistics=filled)
 

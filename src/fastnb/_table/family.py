@@ -192,7 +192,7 @@ class TableFamily(Model):
     def _omits_shared(self, fit: Fit) -> bool:
         return any(own.omits_shared for own in reader_of(fit).groups)
 
-    # Building the scorer has derived the reader, so these two need not ask for it.
+    # Building the scorer made the reader, so these two can skip ``reader_of``.
     def _read(self, X: Any, fit: Fit) -> Views | Pieces:
         return fit.derived["reader"].read(X, self.n_threads)
 

@@ -17,6 +17,7 @@ from fastnb._table.reading import TableReader, matchers_for
 
 # Up to this many categories, or a sixteenth of them all, an update beats a new start.
 _FEW_CATEGORIES = 256
+# An update never changes which class scores a column of one of these distributions.
 _STEADY = {"gaussian", "categorical", "ignore"}
 
 

@@ -254,9 +254,8 @@ class GridLearner:
         totals = strong[chosen].sum(axis=1)
         n_kept = np.count_nonzero(totals > _WEAKEST_PAIR * totals.max())
         chosen = chosen[np.argsort(-totals, kind="stable")[:n_kept]]
-        return [(rulers[a], rulers[b]) for a, b in pairs[chosen].tolist()], shares[
-            chosen
-        ]
+        terms: list[Term] = [(rulers[a], rulers[b]) for a, b in pairs[chosen].tolist()]
+        return terms, shares[chosen]
 
     def _blend(
         self, counted: Iterable[tuple[Array, ...]], count: int, refined: list[Refined]

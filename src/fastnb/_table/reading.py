@@ -31,9 +31,9 @@ from fastnb._inputs.columns import (
 )
 from fastnb._inputs.documents import read_documents
 from fastnb._inputs.features import by_field
+from fastnb._inputs.frames import as_objects, as_python
 from fastnb._inputs.matching import Matcher
 from fastnb._inputs.spellings import is_all_blank, tidied
-from fastnb._inputs.subsets import as_objects
 from fastnb._inputs.tables import Table, read_table
 from fastnb._kernels import simd
 from fastnb._kernels.cells import copy_dense
@@ -129,7 +129,7 @@ class TableReader:
         )
 
     def _read_records(self, records: list[Any]) -> Array | None:
-        if len(records) > 1:  # many find their codes sooner if all are known at once
+        if len(records) > 1:  # for many, it pays to index all the categories first
             for matcher in self._matchers.values():
                 if 8 * len(records) > matcher.n_used:
                     matcher.by_value()
@@ -218,9 +218,8 @@ class TableReader:
         if isinstance(own, CategoryCounts):
             codes, missed = self._matchers[position].codes(column, n_threads)
             if not _agree(column.holds, fitted):
-                if {column.holds, fitted} & {DATES, DURATIONS} and not is_all_blank(
-                    column
-                ):
+                has_times = {column.holds, fitted} & {DATES, DURATIONS}
+                if has_times and not is_all_blank(column):
                     raise wrong_type(column.name, column.holds, fitted)
                 refuse_twins(column.name, map(category_of, missed), own.dictionary)
             if missed and self.warns and codes.max() < 0:
@@ -236,7 +235,8 @@ class TableReader:
     def typed(self, X: Any, position: int, rows: Array) -> list[Any]:
         """Return some cells of a column as they were given, with None if missing."""
         name = self.statistics.names[position]
-        cells = as_objects(match_columns(X, self.statistics).native(name))[rows]
+        column = match_columns(X, self.statistics).native(name)
+        cells = as_objects(as_python(column))[rows]
         return [None if read_cell(name, cell)[0] == EMPTY else cell for cell in cells]
 
     @cached_property

@@ -20,9 +20,11 @@ from fastnb._warn import warn
 
 # With fewer categories, nothing is unusual about how they repeat or are spelled.
 _MANY = 20
-# Categories over values: from here on, values almost never repeat.
+# With this many categories for each value, the values almost never repeat.
 _UNIQUE = 0.9
+# A column of numbers may hold this many distinct marks, such as "n/a" or "?".
 _MOST_MARKS = 2
+# The square of a smaller number is close to underflow.
 _SMALLEST = 1e-150
 # As a spreadsheet shows a number: "1,037.5", "2,5", "$12", "40%" or "3.1 kg".
 _FORMATTED = re.compile(
@@ -41,7 +43,7 @@ def review(statistics: TableStatistics, row_weight: float, finds_ids: bool) -> N
             continue
         if statistics.requested[j] or not _never_repeats(own, row_weight):
             warn_of_case_twins(name, dictionary)
-        elif odd_value(dictionary) is None:  # which has had a warning of its own
+        elif odd_value(dictionary) is None:  # otherwise, it was warned of already
             warn(
                 f"Column {name!r} has values that almost never repeat, such as "
                 f"{category_of(dictionary.key(0))!r:.60}, so as categories they will "

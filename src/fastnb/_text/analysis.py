@@ -50,7 +50,7 @@ class Reading:
 
     step: Step
     how: Tokenization
-    # Whether the step leaves a string as it is.
+    # Whether the step leaves a string as it is, and so may be skipped for one.
     optional: bool = False
 
     @cached_property
@@ -78,13 +78,10 @@ class Reading:
         source = values if self.optional else map(self.step, values)
         while batch := take_batch(source, BATCH_CHARACTERS):
             if self.how.reads == TOKENS:
-                yield Documents(batch, True, spell if self._is_unjoined else None)
+                has_ngrams = self.how.ngram_range[1] > 1  # which join only strings
+                yield Documents(batch, True, None if has_ngrams else spell)
             else:
                 yield _in_place(batch) or _strings(list(map(self._decoded, batch)))
-
-    @property
-    def _is_unjoined(self) -> bool:
-        return self.how.ngram_range[1] == 1
 
     def _decoded(self, document: Any) -> Any:
         return self.step(document) if self.optional else document
@@ -135,8 +132,7 @@ def _both(first: Step, second: Step, value: Any) -> Any:
 
 
 def _cut(decode: Step, prepare: Step, cut: Step, document: Any) -> list[Any]:
-    tokens = cut(prepare(decode(document)))
-    return tokens if type(tokens) is list else list(tokens)
+    return _as_list(cut(prepare(decode(document))))
 
 
 @lru_cache(maxsize=16)

@@ -165,7 +165,8 @@ def fit_of(matrix: Fit, settings: TextSettings, words: list[str], idf: Any) -> F
         raise ValueError("The classifier was not fitted on this vectoriser's columns.")
     if "feature_log_prob_" in matrix.assigned:
         raise cannot_carry("an edited feature_log_prob_")
-    # scikit-learn keeps no counts of documents. These bound them, or give its idf.
+    # scikit-learn does not keep how many documents held each word. Without an idf, the
+    # words' counts stand in; with one, we make up numbers that give the same idf.
     n_documents = max(1, round(counts.class_count.sum()))
     if idf is None:
         holding = counts.table.by_column()

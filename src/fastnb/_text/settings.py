@@ -204,10 +204,8 @@ class TextSettings(Settings):
         for name in "refine", "calibrate", "tfidf":
             if is_true(getattr(parameters, name, None)):
                 return name
-        if (
-            isinstance(alpha := getattr(parameters, "alpha", 1), str)
-            and alpha == "auto"
-        ):
+        alpha = getattr(parameters, "alpha", 1)
+        if isinstance(alpha, str) and alpha == "auto":
             return "alpha"
         is_limited = getattr(parameters, "max_features", None) is not None
         return "max_features" if is_limited else None

@@ -114,7 +114,7 @@ class TfidfVectorizer(CountVectorizer):
 
     @idf_.setter
     def idf_(self, value: Any) -> None:
-        if not self.use_idf:  # programs look for this misspelling
+        if not self.use_idf:  # the misspelling is in scikit-learn's message too
             raise ValueError("`idf_` cannot be set when `user_idf=False`.")
         idf = np.array(value, dtype=self._output_dtype())
         if idf.ndim != 1 or not np.isfinite(idf).all():

@@ -288,14 +288,16 @@ class CountVectorizer(Analyzing, Stored[Lexicon]):
         """Check the parameters that ``transform`` reads, as a model file must."""
         one_of("content", "file", "filename")(self, "input")
         one_of("strict", "ignore", "replace")(self, "decode_error")
-        read_flag(self, "lowercase"), read_flag(self, "binary")
+        read_flag(self, "lowercase")
+        read_flag(self, "binary")
         for name in "preprocessor", "tokenizer":
             if not (getattr(self, name) is None or callable(getattr(self, name))):
                 raise InvalidParameterError.of(self, name, "a callable or None")
         if isinstance(self.vocabulary, str):
             raise InvalidParameterError.of(self, "vocabulary", "a dict or collection")
         count_threads(self.n_threads)
-        self._reading(), self._output_dtype()
+        self._reading()
+        self._output_dtype()
 
     def _learn(self, X: Any, keep: bool) -> tuple[Lexicon, list[WordRows]]:
         """Return the lexicon and, if ``keep`` is true, the documents' rows."""

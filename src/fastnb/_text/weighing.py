@@ -45,7 +45,7 @@ def choose_words(
     if most is None or len(ids) <= most:
         return ids
     ids = sort_words(words, ids, n_threads)
-    # The dtype of the vectoriser that has these options, for the sake of ties.
+    # Ties fall as in a vectoriser with these options only if the sums have its dtype.
     dtype = np.float64 if settings.tfidf or settings.sublinear_tf else np.int64
     frequencies = (holding if settings.binary else occurrences).astype(
         dtype, copy=False

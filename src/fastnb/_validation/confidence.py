@@ -31,11 +31,8 @@ def honest_weights(
     if not len(rows):
         return start
     parts = np.empty((2, len(log_prior), len(rows)))
-    parts[0], parts[1], weights = (
-        evidence.T,
-        log_prior[:, None],
-        weights / weights.sum(),
-    )
+    parts[0], parts[1] = evidence.T, log_prior[:, None]
+    weights = weights / weights.sum()
 
     def shares_at(point: Array) -> Array:
         scores = point[0] * parts[0] + point[1] * parts[1]

@@ -46,7 +46,7 @@ class FoldData(ABC):
 
     @abstractmethod
     def key(self, settings: Any) -> Any:
-        """Return what is equal for all the settings that can share a ``Training``."""
+        """Return a key that is equal for settings that can share a ``Training``."""
 
     @abstractmethod
     def trainings(

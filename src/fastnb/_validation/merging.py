@@ -51,7 +51,7 @@ def training_statistics(
 
 
 def _disjoint_runs(splits: Sequence[Split], n_rows: int) -> Iterator[list[Split]]:
-    """Group neighbours that train on each other's held-out rows, as one repeat does."""
+    """Group neighbouring splits that train on each other's held-out rows."""
     run: list[Split] = []
     held_out = np.zeros(n_rows, bool)
     for split in splits:

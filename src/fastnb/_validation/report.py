@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._inspection.display import Displayed, ResultTable, label
+from fastnb._inspection.display import Displayed, ResultTable, counted, label
 from fastnb._typing import Array
 from fastnb._validation.metrics import f1_by_class, positive_class, ratios
 from fastnb._validation.probabilities import Probabilities
@@ -59,7 +59,7 @@ class Report(Displayed):
         self._settings, self._scores = settings, scores
 
     def _release_scoring(self) -> None:
-        """Finish with the user's function, which might not pickle."""
+        """Use the user's function one last time and drop it: it might not pickle."""
         self._baseline = self._scores.baseline(self.best_model)
         del self._scores.metrics[self.scoring]
 
@@ -178,14 +178,14 @@ class Report(Displayed):
 
     def _heading(self) -> str:
         model, sizes = self.best_model, self._scores.sizes.tolist()
-        facts = [_count(self._scores.n_rows, "row")]
+        facts = [counted(self._scores.n_rows, "row")]
         if hasattr(model, "n_features_in_"):
-            facts.append(_count(model.n_features_in_, "predictor"))
+            facts.append(counted(model.n_features_in_, "predictor"))
         elif hasattr(model, "vocabulary_"):
-            facts.append(_count(len(model.vocabulary_), "token") + " as predictors")
+            facts.append(counted(len(model.vocabulary_), "token") + " as predictors")
         names = [label(name, 24) for name in self.classes[:_MOST_NAMED]]
         names += ["..."] * (len(self.classes) > _MOST_NAMED)
-        facts.append(_count(len(self.classes), "class", "es"))
+        facts.append(counted(len(self.classes), "class", "classes"))
         if min(sizes) == max(sizes):
             held_out = f"{sizes[0]:,} each"
         elif len(sizes) > _MOST_SIZES:
@@ -195,7 +195,7 @@ class Report(Displayed):
         return (
             f"{type(model).__name__}, cross-validated\n"
             f"{', '.join(facts)}: {', '.join(names)}\n"
-            f"{_count(len(sizes), 'fold')}; rows held out: {held_out}"
+            f"{counted(len(sizes), 'fold')}; rows held out: {held_out}"
         )
 
     def _confusion_table(self) -> ResultTable:
@@ -218,7 +218,3 @@ class Report(Displayed):
             "Commonest mistakes, in percent of held-out rows",
             digits=2,
         )
-
-
-def _count(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number:,} {noun}{plural * (number != 1)}"

@@ -104,6 +104,7 @@ class Trials:
                 min(n_columns, 100) + len(self.classes)
             )
             at_once = min(len(splits), _MOST_CELLS_AT_ONCE // (cells + 1))
+            # Through an iterator, so that the first training is freed once it is used.
             items = enumerate(chain(iter([first]), trainings))
             del first
             step = partial(test, group)
@@ -144,7 +145,9 @@ class Trials:
     def _tuned(self, fit: Fit, model: Model, data: FoldData, rows: Array) -> Fit:
         """Tune as ``fit`` would: on these rows alone, with only their classes."""
         present = np.flatnonzero(np.bincount(self.codes[rows]))
-        if getattr(fit.settings, "learns_grids", False):  # which minds absent classes
+        if getattr(
+            fit.settings, "learns_grids", False
+        ):  # grids allow for absent classes
             present = np.arange(len(self.classes))
         own = data.of_classes(present)
         codes, _, weights, _ = own.grouping(rows)

@@ -25,6 +25,7 @@ _MOST_SCORED = 1 << 16
 _MOST_CELLS = 1 << 24
 _FEWEST_ROWS = 1 << 10
 _MOST_TEMPERATURE = 1e6
+# How far below the best class ``softened`` puts one that is ruled out.
 _RULED_OUT = np.log(np.finfo(float).eps)
 
 

@@ -12,7 +12,6 @@ import json
 import os
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -21,12 +20,13 @@ from sklearn.model_selection import StratifiedKFold
 
 from benchmarks import quality_large, quality_text_auto
 from benchmarks.bench_text import read_corpus
-from benchmarks.harness import OURS, best_time
+from benchmarks.harness import OURS, best_time, timed
 from benchmarks.quality_data import HALVES, TABLES, as_categories, tables_of
 from benchmarks.quality_peers import CONTENDERS
 from fastnb import NaiveBayes, TextNB, evaluate
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+TIMED_PEER = "LightGBM's time"
 BEST = {"numeric": "binned", "learn_weights": True}
 OPTIONS = {
     "default": {},
@@ -98,44 +98,40 @@ def text(row, corpus, options):
 
 
 def contest(row, X, y):
-    """Return each contender's accuracy, log-loss and seconds to fit and predict."""
+    """Return each contender's accuracy and log-loss, and time ours and LightGBM."""
     X, y = as_categories(X, y)
     splits = list(StratifiedKFold(3, shuffle=True, random_state=0).split(X, y))
     found = {name: [] for name in CONTENDERS}
     for train, test in splits[: 1 if len(y) > 1500 else 3]:
         known, new = X.iloc[train], X.iloc[test]
         for name, fit in CONTENDERS.items():
-            start = time.process_time()
             shares = fit(known, y[train])(new)
-            seconds = time.process_time() - start
             right = np.mean(shares.argmax(axis=1) == y[test])
-            found[name].append((right, log_loss(y[test], shares), seconds))
+            found[name].append((right, log_loss(y[test], shares)))
     means = {name: np.mean(own, axis=0) for name, own in found.items()}
-    row.figures |= {name: shown(*own[:2]) for name, own in means.items()}
-    if "LightGBM" in means:
-        row.seconds |= {OURS: means["auto"][2], "LightGBM": means["LightGBM"][2]}
+    row.figures |= {name: shown(*own) for name, own in means.items()}
+    for name, who in ("auto", OURS), ("LightGBM", TIMED_PEER):
+        if fit := CONTENDERS.get(name):
+            tries = [timed(lambda: fit(known, y[train])(new)) for _ in range(3)]  # noqa: B023
+            row.seconds[who] = min(seconds for seconds, _ in tries)
     excess = means["auto"][1] - means["bins, weights"][1]
     row.at_most("log-loss above bins and weights", excess, 0.03)
-    return means
+    return means, row
 
 
 def summarise(row, contests):
-    found = {name: np.array([own[name] for own in contests]) for name in CONTENDERS}
-    row.figures |= {name: shown(*own.mean(axis=0)[:2]) for name, own in found.items()}
+    found = {name: np.array([own[name] for own, _ in contests]) for name in CONTENDERS}
+    row.figures |= {name: shown(*own.mean(axis=0)) for name, own in found.items()}
     if "LightGBM" in found:
         ours, theirs = found["auto"], found["LightGBM"]
-        accuracy, loss, _ = (ours - theirs).mean(axis=0)
+        accuracy, loss = (ours - theirs).mean(axis=0)
         row.at_least("points above LightGBM", 100 * accuracy, 0)
         row.at_most("log-loss above LightGBM", loss, 0)
-        row.at_least(
-            "its time over ours", np.exp(np.log(theirs / ours)[:, 2].mean()), 5
-        )
+        speedups = [own.speedup(TIMED_PEER) for _, own in contests]
+        row.at_least("its time over ours", np.exp(np.log(speedups).mean()), 5)
 
 
 def run(report):
-    for fit in CONTENDERS.values():  # so that no table's time includes imports
-        X, y = as_categories(*TABLES["Iris"]())
-        fit(X, y)(X)
     for half in HALVES:
         contests = [
             contest(report.add(f"auto: {name}"), *read())

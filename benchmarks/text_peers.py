@@ -15,6 +15,8 @@ fasttext = optional("fasttext")
 # Its default is 5 epochs at a rate of 0.1, which is far too little for small corpora.
 # On those that TextNB was tuned on, it peaks at 25 epochs, or at 50 with many classes.
 FASTTEXT = {"lr": 0.5, "wordNgrams": 2, "dim": 50, "bucket": 200_000}
+# With two, it stops with NaN in a process that has already freed large arrays.
+FASTTEXT_THREADS = 12
 
 
 def linear_svc(documents, labels, queries):
@@ -37,7 +39,7 @@ def fast_text(documents, labels, queries):
         path.write_text("".join(lines), encoding="utf-8")
         epochs = 50 if len(classes) > 20 else 25
         model = fasttext.train_supervised(
-            str(path), epoch=epochs, thread=2, verbose=0, **FASTTEXT
+            str(path), epoch=epochs, thread=FASTTEXT_THREADS, verbose=0, **FASTTEXT
         )
     found = model.predict([spaced(query) for query in queries])[0]
     return classes[[int(best.removeprefix("__label__")) for (best,) in found]]

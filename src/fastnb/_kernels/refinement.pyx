@@ -31,7 +31,7 @@ cdef enum:
     FULLNESS = 4
     ROWS_BETWEEN_SIGNALS = 1 << 10
     # This many words outgrow a core's cache.
-    MANY_WORDS = 1 << 15
+    MANY_WORDS = 1 << 16
 
 
 cdef struct Word:

@@ -50,6 +50,14 @@ def refined(
 
     Rows and classes of no weight play no part at all.
     """
+    # Apart, so that the lesson's memory is free again before the table takes its own.
+    alpha, lists, offsets = _learned(rows, grouping, words, settings)
+    return Refinement(alpha, table_of(lists), offsets)
+
+
+def _learned(
+    rows: Rows, grouping: Grouping, words: WordCounts, settings: TextSettings
+) -> tuple[float, Lists, Array]:
     codes, n_classes, weights, n_threads = grouping
     weights = np.ones(len(codes)) if weights is None else weights
     chosen, live = np.flatnonzero(weights), np.flatnonzero(words.class_count)
@@ -68,8 +76,7 @@ def refined(
     else:
         lengths, classes = np.zeros(rows.n_columns, np.int32), np.zeros(0, np.int32)
         lists = from_entries(n_classes, lengths, classes, np.zeros(0))
-    table = table_of(lists)
-    return Refinement(alpha or 1.0, table, spread_rows(offsets, live, n_classes))
+    return alpha or 1.0, lists, spread_rows(offsets, live, n_classes)
 
 
 class _Trial(NamedTuple):

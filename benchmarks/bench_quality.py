@@ -112,7 +112,7 @@ def contest(row, X, y):
     row.figures |= {name: shown(*own) for name, own in means.items()}
     for name, who in ("auto", OURS), ("LightGBM", TIMED_PEER):
         if fit := CONTENDERS.get(name):
-            tries = [timed(lambda: fit(known, y[train])(new)) for _ in range(3)]  # noqa: B023
+            tries = [timed(lambda: fit(known, y[train])(new)) for _ in range(3)]
             row.seconds[who] = min(seconds for seconds, _ in tries)
     excess = means["auto"][1] - means["bins, weights"][1]
     row.at_most("log-loss above bins and weights", excess, 0.03)

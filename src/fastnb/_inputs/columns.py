@@ -114,8 +114,8 @@ def _read_pandas_category(name: Any, values: Any) -> Column:
     if categorical.codes.max(initial=-1) < 0:
         return empty_column(name, len(values))
     categories = categorical.categories
-    if getattr(categories.dtype, "storage", None) == "pyarrow":
-        column = Column(name, STRINGS, categories.array)  # read in place
+    if type(categories.array).__name__ == "ArrowStringArray":  # read in place
+        column = Column(name, STRINGS, categories.array)
     else:
         column = _read_array(name, np.asarray(categories))
     if categorical.ordered:

@@ -22,7 +22,7 @@ cdef inline float float_log(float x) noexcept nogil:
     cdef float ratio, square, series
     memcpy(&bits, &x, 4)
     twos = (bits - 0x3F3504F3) >> 23  # those are the bits of sqrt(1 / 2)
-    bits -= twos << 23
+    bits -= twos * (1 << 23)
     memcpy(&x, &bits, 4)
     ratio = (x - <float>1) / (x + <float>1)
     square = ratio * ratio

@@ -140,6 +140,48 @@ def test_a_class_that_the_user_named_stays():
     assert model.forget(CODES[2:], KINDS[2:]).classes_.tolist() == ["cat"]
 
 
+def test_costs_keep_only_the_classes_that_they_name():
+    model = TextNB(costs={("a", "b"): 3}).fit(["aa", "bb", "cc"], ["a", "b", "c"])
+    assert model.forget(["bb", "cc"], ["b", "c"]).classes_.tolist() == ["a", "b"]
+
+
+def test_tiny_numbers_are_not_taken_for_zeros(rng):
+    y = np.arange(40) % 2
+    X = rng.normal(5 + 3 * y)[:, None] * 1e-11
+    model, expected = NaiveBayes().fit(X, y), NaiveBayes().fit(X[1:], y[1:])
+    assert_close(model.forget(X[:1], y[:1]).predict_proba(X), expected.predict_proba(X))
+
+
+@pytest.mark.parametrize("stray", [0.5, -1, 99, 999_999])
+def test_a_column_is_binary_again_without_its_stray_value(stray, rng):
+    X, y = rng.integers(2, size=(200, 1)), np.arange(200) % 2
+    model = NaiveBayes().fit(X, y).partial_fit([[stray]], [0]).forget([[stray]], [0])
+    assert_close(model.predict_proba(X), NaiveBayes().fit(X, y).predict_proba(X))
+
+
+@every_subject
+def test_a_row_is_forgotten_from_a_class_that_had_all_but_decayed(subject, rng):
+    model = subject.new().partial_fit(*subject.batch(rng, CLASSES * 4), CLASSES)
+    kept, wrong = subject.batch(rng, CLASSES[1:] * 4), subject.batch(rng, CLASSES[:1])
+    model.decay(1e-12).partial_fit(*kept).partial_fit(*wrong).forget(*wrong)
+    assert_close(through_file(model).class_count_[::-1].cumsum()[[1, -1]], [8, 8])
+
+
+def test_a_model_is_saved_after_forgetting_a_heavy_row(rng):
+    X, y = rng.random((4, 9)), [0, 0, 1, 1]
+    model = MultinomialNB().fit(X, y).partial_fit(X[:1], [0], sample_weight=[7.1e11])
+    model = through_file(model.forget(X[:1], [0], [7.1e11]))
+    assert_close(np.exp(model.feature_log_prob_).sum(axis=1), [1, 1], 1e-6)
+
+
+def test_rounding_does_not_become_a_missing_value(rng):
+    X, y = {"c": rng.choice(list("abcdefg"), 60)}, np.arange(60) % 2
+    light, heavy = rng.uniform(1, 2, 60), rng.uniform(1e7, 2e7, 60)
+    model = NaiveBayes(missing="evidence").fit(X, y, light)
+    model.partial_fit(X, y, sample_weight=heavy).forget(X, y, heavy)
+    assert list(through_file(model).tables()) == ["c"]
+
+
 @pytest.mark.parametrize("constant", [0, 7, 0.3, 1.7e9 + 0.1])
 def test_rounding_does_not_become_evidence(constant, rng):
     """Once its odd values are forgotten, a column is constant in every class."""

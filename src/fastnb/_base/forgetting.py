@@ -10,7 +10,6 @@ import numpy as np
 from fastnb._base.classes import find_classes
 from fastnb._base.fit import Fit
 from fastnb._base.learning import Increment, Learner, if_mergeable
-from fastnb._base.priors import check_class_settings
 from fastnb._kernels.edits import Edits
 from fastnb._statistics.protocol import Change, Positions
 from fastnb._statistics.rounding import NotLearnedError, decay_factors, lowered
@@ -153,14 +152,21 @@ class Forgetter(Learner):
 
 def _without_classes(fit: Fit, is_emptied: Any) -> Fit:
     """Drop the classes that have lost their last rows, unless the user named them."""
-    stay = np.flatnonzero(~is_emptied)
+    left, stay = np.flatnonzero(~is_emptied), np.flatnonzero(~is_emptied | _named(fit))
+    statistics = fit.statistics.kept(left)
+    if len(left) < len(stay):  # with nothing of theirs, not even rounding
+        statistics = statistics.spread(stay.searchsorted(left), len(stay))
     names = fit.former_names and [fit.former_names[code] for code in stay.tolist()]
-    fewer = fit.changed(classes=fit.classes[stay], former_names=names, assigned={})
-    try:
-        check_class_settings(fewer)
-    except ValueError:
-        return fit
-    if fit.declared:
-        return fit
-    fewer.statistics = fit.statistics.kept(stay)
-    return fewer
+    return fit.changed(
+        classes=fit.classes[stay], statistics=statistics, former_names=names
+    )
+
+
+def _named(fit: Fit) -> Any:
+    """Say which classes ``partial_fit`` was told, or ``priors`` or ``costs`` need."""
+    priors, costs = fit.settings.given_priors, getattr(fit.settings, "costs", None)
+    if fit.declared or isinstance(priors, np.ndarray) or isinstance(costs, np.ndarray):
+        return True
+    named, labels = {name for pair in costs or () for name in pair}, fit.classes.tolist()
+    pairs = zip(labels, fit.former_names or labels, strict=True)
+    return np.array([not named.isdisjoint(names) for names in pairs])

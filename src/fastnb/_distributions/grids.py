@@ -17,6 +17,7 @@ from fastnb._distributions.grid_evidence import GridEvidence
 from fastnb._kernels import simd
 from fastnb._statistics.categories import CategoryCounts
 from fastnb._statistics.grids import Axis, Grid, united_cuts
+from fastnb._statistics.rounding import SHORTFALL
 from fastnb._statistics.table import TableStatistics
 from fastnb._typing import Array
 
@@ -95,7 +96,9 @@ def missing_weights(statistics: TableStatistics) -> Array:
     rows, present = statistics.class_count[:, None], statistics.moments.weight.copy()
     for j, own in statistics.categories().items():
         present[:, j] = own.totals
-    return np.where(rows - present > 1e-10 * rows, rows - present, 0)
+    # Less is only rounding, which forgetting magnifies. Half a row is more than that.
+    least = np.clip(0.5, 1e-10 * rows, SHORTFALL * rows)
+    return np.where(rows - present > least, rows - present, 0)
 
 
 @dataclass

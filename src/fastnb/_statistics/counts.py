@@ -21,7 +21,7 @@ from fastnb._statistics.count_tables import (
 )
 from fastnb._statistics.deferred import scaled_table, spread_table
 from fastnb._statistics.protocol import COPYING, Grouping, Positions, spread_rows
-from fastnb._statistics.rounding import SHORTFALL, lowered, refuse, shrunk
+from fastnb._statistics.rounding import SHORTFALL, lowered, most_left, refuse, shrunk
 from fastnb._typing import Array
 
 
@@ -97,7 +97,7 @@ class Counts:
     def check_presence(self, other: Self, at: Positions, slack: float = 0) -> None:
         """Refuse to remove rows if a column would be in more than a class keeps."""
         most = lowered(self.class_count, other.class_count, at.classes)
-        most += SHORTFALL * most + slack
+        most = most_left(self.class_count, most) + slack
         classes, columns = self.table.above(most)
         # Those cells are few, and must be among the ones that the rows lower.
         own = _among(at.classes, classes), _among(at.columns, columns)

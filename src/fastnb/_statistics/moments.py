@@ -81,7 +81,7 @@ class Moments:
         class_count = lowered(self.class_count, other.class_count, at.classes)
         taken = COPYING.put(np.zeros(self.cells.shape), other.cells, at.classes)
         cells = without(self.cells, taken)
-        refuse_excess(cells[:, WEIGHT], class_count)
+        refuse_excess(cells[:, WEIGHT], self.class_count, class_count)
         np.minimum(cells[:, WEIGHT], class_count[:, None], out=cells[:, WEIGHT])
         return type(self)(class_count, cells)
 

@@ -62,10 +62,15 @@ def lowered(by_class: Array, taken: Array, classes: Array | None) -> Array:
     return rest
 
 
-def refuse_excess(weights: Array, class_count: Array) -> None:
+def most_left(before: Array, after: Array) -> Array:
+    """Return the most that a part of a sum can be, once the sum has been lowered."""
+    return after * (1 + SHORTFALL) + 2 * _RESIDUE * before * (after < before)
+
+
+def refuse_excess(weights: Array, before: Array, after: Array) -> None:
     """Refuse (classes, columns) weights that are more than their classes have left."""
     classes, columns = np.ogrid[: len(weights), : weights.shape[1]]
-    refuse(weights > class_count[:, None] * (1 + SHORTFALL), classes, columns)
+    refuse(weights > most_left(before, after)[:, None], classes, columns)
 
 
 def shrunk(counts: Array, factors: Array) -> Array:

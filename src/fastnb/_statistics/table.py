@@ -18,7 +18,7 @@ from fastnb._statistics.moments import SQUARE, Moments
 from fastnb._statistics.protocol import COPYING, Positions, refuse_overflow
 from fastnb._statistics.rounding import NotLearnedError, refuse, refuse_excess
 from fastnb._statistics.tallies import MOST_CELLS
-from fastnb._statistics.unmerging import SwampedError
+from fastnb._statistics.unmerging import SwampedError, left_binary
 from fastnb._statistics.words import WordCounts
 from fastnb._typing import Array
 
@@ -151,16 +151,15 @@ class TableStatistics:
             try:
                 own = details[j] = self._rest(mine, theirs, at, edits)
                 if isinstance(own, CategoryCounts):
-                    refuse_excess(own.totals[:, None], moments.class_count)
+                    rows = self.class_count, moments.class_count
+                    refuse_excess(own.totals[:, None], *rows)
                     has_values[j] = own.totals.any()
             except (NotLearnedError, SwampedError) as error:
                 error.column = j
                 raise
             if not (has_values[j] or isinstance(own, WordCounts)):
                 holds[j], details[j] = EMPTY, None
-        # Numbers are all 0 and 1 if x * (x - 1) has a mean of 0, or by a coincidence.
-        mean, variance = moments.mean_and_variance()
-        is_binary = (abs(variance + mean * (mean - 1)) < 1e-9).all(axis=0)
+        is_binary = left_binary(self.moments.cells, moments.cells)
         non_binary = self.non_binary & ~(other.non_binary & is_binary)
         return self._holding(holds, moments, non_binary, details)
 

@@ -49,7 +49,9 @@ def without(cells: Array, taken: Array) -> Array:
     linear = first - weight * step
     size, square = square + before * step**2, second - step * (first + linear)
 
-    slack = SHORTFALL * (size + before * _variances(cells))
+    # Pooling would hide the spread of a class that has all but decayed.
+    widest = np.maximum(_variances(cells), simd.describe_moments(cells)[1].max(axis=0))
+    slack = SHORTFALL * (size + before * widest)
     slack += before * (1e-10 * centre) ** 2
     is_left = (weight == 0) & (
         (square > slack) | (abs(first) > (before * slack) ** 0.5)
@@ -68,6 +70,20 @@ def without(cells: Array, taken: Array) -> Array:
     if is_swamped.any():
         raise SwampedError(int(is_swamped.any(axis=0).argmax()))
     return np.where(is_flat[:, None], flat, rest)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def left_binary(before: Array, after: Array) -> Array:
+    """Say which columns hold only 0 and 1, once some values have been taken away.
+
+    They do if x * (x - 1) has a mean of 0 in every class, barring a coincidence.
+    """
+    old_mean, old_variance = simd.describe_moments(before)
+    mean, variance = simd.describe_moments(after)
+    shrinkage = before[:, 0] / np.where(after[:, 0] > 0, after[:, 0], np.inf)
+    error = 10 * _ROUNDING * (old_variance + old_mean**2) * shrinkage
+    error = np.minimum(error, _HARMFUL) + 1e-8 * _variances(after)
+    return (abs(variance + mean * (mean - 1)) <= error).all(axis=0)
 
 
 def _flattened(cells: Array, chosen: Array, reach: Array) -> Array:

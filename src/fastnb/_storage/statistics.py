@@ -123,11 +123,20 @@ def moments(classes: str | int, columns: str | int) -> Record:
     )
 
 
-def _check_counts(counts: Counts) -> None:
+def _adds_up(counts: Counts) -> bool:
     error = abs(counts.table.by_class() - counts.totals)
+    return bool((error <= ROUNDING * (counts.class_count + abs(counts.totals))).all())
+
+
+def _check_counts(counts: Counts) -> None:
     scale = counts.class_count + abs(counts.totals)
     require(scale.sum() < inf, "the totals overflow")
-    require((error <= ROUNDING * scale).all(), "totals are not the sums of cells")
+    require(_adds_up(counts), "totals are not the sums of cells")
+
+
+def _added_up(own: Counts) -> Counts:
+    """Renew totals that have lost their digits to rows which were then forgotten."""
+    return own if _adds_up(own) else Counts.of_table(own.class_count, own.table)
 
 
 def _listed_if_smaller(own: Counts) -> Counts:
@@ -146,7 +155,7 @@ def _listed_if_smaller(own: Counts) -> Counts:
 def counts(columns: str, least: float = 0, of_matrix: bool = True) -> Record:
     return Record(
         Counts,
-        tidy=_listed_if_smaller if of_matrix else lambda own: own,
+        tidy=lambda own: _added_up(_listed_if_smaller(own) if of_matrix else own),
         class_count=Numbers("classes"),
         cells=CellsOrLists("classes", columns, least, grows=not of_matrix),
         totals=Numbers("classes", least=least),

@@ -2,9 +2,11 @@
 
 import copy
 
+import numpy as np
 import pytest
 from interruptions import in_another_thread, interrupt, points
-from subjects import CLASSES, SUBJECTS, assert_same_state, same_state, state
+from sizes import pretend
+from subjects import CLASSES, SUBJECTS, VARIANTS, assert_same_state, same_state, state
 
 pytestmark = pytest.mark.once
 
@@ -26,7 +28,8 @@ def refit(subject, rng):
 
 
 def rename(subject, rng):
-    return lambda model: setattr(model, "classes_", ["z", "d", "a"])
+    names = ["z", "y", "d", "a"][not subject.takes_new_classes :]
+    return lambda model: setattr(model, "classes_", names)
 
 
 def merge(subject, rng):
@@ -34,11 +37,49 @@ def merge(subject, rng):
     return lambda model: model.merge(other)
 
 
+def learned(subject, labels):
+    """Return rows that ``in_use`` has learned."""
+    return subject.batch(np.random.default_rng(len(labels)), labels, reach=5)
+
+
+def forget_row(subject, rng):
+    return lambda model: model.forget(*learned(subject, ["d"]))
+
+
+def forget_class(subject, rng):
+    return lambda model: model.forget(*learned(subject, ["c"] * 3))
+
+
+def decay(subject, rng):
+    return lambda model: model.decay(0.5)
+
+
+def prune(subject, rng):
+    return lambda model: model.prune()
+
+
+def in_use(subject):
+    model = subject.fitted()
+    if subject.takes_new_classes:
+        model.partial_fit(*learned(subject, ["c"] * 3))
+    return model.partial_fit(*learned(subject, ["d"]))
+
+
 # Every model takes a row in a way of its own. The rest is shared within a family.
-CASES = [(name, one_row) for name in SUBJECTS] + [
-    (name, change)
+CASES = [(name, one_row, "small") for name in SUBJECTS] + [
+    (name, change, "small")
     for name in ("GaussianNB", "CategoricalNB", "table", "text-multinomial-2")
     for change in (large_batch, refit, rename, merge)
+]
+# A large model also hands on what it needs to score from its counts.
+CASES += [
+    ("sparse-BernoulliNB", forget_row, "listed"),
+    ("CategoricalNB", forget_row, "large"),
+    ("table", forget_row, "large"),
+    ("table", decay, "listed"),
+    ("text-bernoulli-2", one_row, "large"),
+    ("text-complement-0.03", forget_row, "listed"),
+    *(("text-multinomial-2", own, "large") for own in (forget_class, decay, prune)),
 ]
 
 
@@ -50,14 +91,17 @@ def first_and_last_visits(places):
     return sorted({*first.values(), *last.values()})
 
 
-@pytest.mark.parametrize(("name", "change"), CASES)
-def test_a_change_is_all_or_nothing(name, change, rng):
-    subject = SUBJECTS[name]
+@pytest.mark.parametrize(("name", "change", "size"), CASES)
+def test_a_change_is_all_or_nothing(name, change, size, rng, monkeypatch):
+    pretend(size, monkeypatch)
+    subject = VARIANTS[name]
     apply, queries = change(subject, rng), subject.queries()
-    original, later = subject.fitted(), subject.batch(rng, ["d"], reach=9)
+    original, later = in_use(subject), subject.batch(rng, ["d"], reach=9)
 
     def in_service():
         model = copy.deepcopy(original)
+        if size != "small":
+            model.partial_fit(*later)
         model.predict(queries)
         return model
 
@@ -73,10 +117,9 @@ def test_a_change_is_all_or_nothing(name, change, rng):
         model = in_service()
         was_stopped = interrupt(lambda model=model: apply(model), n)
         stopped += was_stopped
-        now, then = in_another_thread(lambda model=model: now_and_later(model))
-        expected = before if was_stopped and same_state(now, before[0]) else after
-        assert same_state(now, expected[0]), places[n]
-        assert same_state(then, expected[1]), places[n]
+        found = in_another_thread(lambda model=model: now_and_later(model))
+        allowed = [before, after] if was_stopped else [after]
+        assert any(all(map(same_state, found, own)) for own in allowed), places[n]
     assert stopped
 
 

@@ -4,6 +4,8 @@ import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,15 @@ import pytest
 from numpy.testing import assert_array_equal
 from round_trips import through_file, through_pickle
 from samples import assert_close, rows_of
-from subjects import CLASSES, SUBJECTS, assert_same_state, every_subject, state
+from sizes import SIZES, pretend
+from subjects import (
+    CLASSES,
+    SUBJECTS,
+    VARIANTS,
+    assert_same_state,
+    every_subject,
+    state,
+)
 
 from fastnb import TextNB
 from fastnb._kernels import simd
@@ -69,9 +79,27 @@ def test_concurrent_updates_lose_nothing(subject, rng):
     assert_same_state(state(through_file(model), queries), expected)
 
 
-@every_subject
-def test_a_reader_sees_the_model_before_or_after_an_update(subject, rng):
-    batches = [(subject.hold(X), y) for X, y in some_batches(subject, rng, 32)]
+def some_updates(subject, rng):
+    """Return calls that learn, and now and then forget, decay or prune."""
+    updates = []
+    for i, (rows, labels) in enumerate(some_batches(subject, rng, 26)):
+        updates.append(methodcaller("partial_fit", subject.hold(rows), labels))
+        if i % 3 == 2:
+            updates.append(methodcaller("forget", subject.hold(rows), labels))
+        elif i % 6 == 0:
+            updates.append(methodcaller("decay", 0.8))
+        elif i % 12 == 4 and subject.Model is TextNB:
+            updates.append(methodcaller("prune"))
+    return updates
+
+
+# Large models do all that small ones do, and more.
+@pytest.mark.parametrize(("name", "size"), [*zip(VARIANTS, cycle(SIZES[1:]))])
+def test_a_reader_sees_the_model_before_or_after_an_update(
+    name, size, rng, monkeypatch
+):
+    pretend(size, monkeypatch)
+    updates = some_updates(subject := VARIANTS[name], rng)
     X, other = subject.queries(), subject.fitted(seed=1)
     reads = {
         "predict": lambda m: np.array([ord(label[0]) for label in m.predict(X)]),
@@ -85,8 +113,8 @@ def test_a_reader_sees_the_model_before_or_after_an_update(subject, rng):
     }
     twin = subject.fitted()
     allowed = {name: [read(twin)] for name, read in reads.items()}
-    for batch in batches:
-        twin.partial_fit(*batch)
+    for update in updates:
+        update(twin)
         for name, read in reads.items():
             allowed[name].append(read(twin))
 
@@ -95,9 +123,9 @@ def test_a_reader_sees_the_model_before_or_after_an_update(subject, rng):
 
     def learn():
         try:
-            for batch in batches:
+            for update in updates:
                 turns.acquire()
-                model.partial_fit(*batch)
+                update(model)
         finally:
             finished.set()
 
@@ -108,7 +136,7 @@ def test_a_reader_sees_the_model_before_or_after_an_update(subject, rng):
                 seen.append(reads[name](model))
                 turns.release()
         finally:
-            turns.release(len(batches))
+            turns.release(len(updates))
         return seen
 
     _, *seen = together(learn, *(lambda name=name: watch(name) for name in reads))
@@ -119,6 +147,25 @@ def test_a_reader_sees_the_model_before_or_after_an_update(subject, rng):
                 for each in allowed[name]
             ), name
     assert_close(model.predict_proba(X), twin.predict_proba(X))
+
+
+@pytest.mark.parametrize("name", [*FAMILIES, "sparse-MultinomialNB"])
+def test_a_model_may_forget_all_while_a_batch_is_read(name, rng, monkeypatch):
+    pretend("large", monkeypatch)
+    subject, queries = VARIANTS[name], VARIANTS[name].queries()
+    old, new = subject.batch(rng, CLASSES), subject.batch(rng, ["d"])
+    model = subject.new().fit(*old)
+
+    def summarise_then_forget(*arguments):
+        del model._summarise_input
+        summary = model._summarise_input(*arguments)
+        model.forget(*old)  # as another thread might
+        return summary
+
+    model._summarise_input = summarise_then_forget
+    expected = subject.new().partial_fit(*new, CLASSES).partial_fit(*old)
+    model.partial_fit(*new, CLASSES).partial_fit(*old)
+    assert_same_state(state(model, queries), state(expected, queries))
 
 
 @pytest.mark.parametrize("name", FAMILIES)

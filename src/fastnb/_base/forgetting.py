@@ -167,6 +167,9 @@ def _named(fit: Fit) -> Any:
     priors, costs = fit.settings.given_priors, getattr(fit.settings, "costs", None)
     if fit.declared or isinstance(priors, np.ndarray) or isinstance(costs, np.ndarray):
         return True
-    named, labels = {name for pair in costs or () for name in pair}, fit.classes.tolist()
+    named, labels = (
+        {name for pair in costs or () for name in pair},
+        fit.classes.tolist(),
+    )
     pairs = zip(labels, fit.former_names or labels, strict=True)
     return np.array([not named.isdisjoint(names) for names in pairs])

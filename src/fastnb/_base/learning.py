@@ -245,6 +245,9 @@ class Learner(Stateful):
         more, batch = self._summarise_input(X, y, sample_weight, settings, known)
         with self._lock():
             if (old := self._fit) is None:
+                # Another thread has forgotten all, and the summary may lack columns.
+                if known and self._fixed_classes:
+                    return Learner.partial_fit(self, X, y, classes, sample_weight)
                 if more or self._fixed_classes:
                     self._review(fit := self._started(more, settings, declared), batch)
                     self._commit(None, fit)

@@ -308,3 +308,9 @@ def test_prune(size, monkeypatch):
         # A message can still be corrected, though some of its tokens are gone.
         each.forget(texts[:1], [0]).partial_fit(texts[:1], [1])
         assert each.feature_count_.tolist() == [[1, 0, 1], [1, 2, 1]]
+
+
+def test_a_pruned_token_that_returns_owes_nothing_to_its_old_document():
+    model = TextNB(min_df=2).fit(["aa rare", "aa", "aa"], [0, 0, 1]).prune()
+    model.partial_fit(["rare", "rare"], [1, 1]).forget(["aa rare"], [0])
+    assert model.feature_count_.tolist() == [[1, 0], [1, 2]]

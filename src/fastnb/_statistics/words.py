@@ -199,8 +199,10 @@ class WordCounts:
             raise
         is_gone = self.counts.table.emptied(taken.table, ids[known])
         # A document may be forgotten a part of its weight at a time.
-        holding = self.document_counts[at.columns]
-        left = np.maximum(holding - other.document_counts[known], 1) * ~is_gone
+        holding, fewer = self.document_counts[at.columns], other.document_counts[known]
+        if self.pruned:  # a word that has returned may owe nothing to these documents
+            fewer = fewer * (taken.table.by_column() > 0)
+        left = np.maximum(holding - fewer, 1) * ~is_gone
         change = CountTable((left - holding)[None])
         return type(self)(
             self.tokenization,

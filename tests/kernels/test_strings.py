@@ -50,7 +50,7 @@ def test_codes_follow_first_sight(hold):
     np.testing.assert_array_equal(encode_strings(column, dictionary, True), expected)
     assert dictionary.keys() == list(ids)
     dictionary = Dictionary(list(ids)[:100])
-    expected[expected >= 100] = -1
+    expected[expected >= 100] = -2
     np.testing.assert_array_equal(encode_strings(column, dictionary), expected)
     assert dictionary.keys() == list(ids)[:100]
 
@@ -58,9 +58,9 @@ def test_codes_follow_first_sight(hold):
 def test_fixed_width_masked_and_null_columns():
     dictionary = Dictionary(["é", "", "abc"])
     column = np.array(["abc", "", "é", "z"])
-    assert encode_strings(column, dictionary).tolist() == [2, 1, 0, -1]
+    assert encode_strings(column, dictionary).tolist() == [2, 1, 0, -2]
     masked = np.ma.array(column, mask=[1, 0, 0, 0])
-    assert encode_strings(masked, dictionary).tolist() == [-1, 1, 0, -1]
+    assert encode_strings(masked, dictionary).tolist() == [-1, 1, 0, -2]
     assert encode_strings(pa.nulls(2), dictionary).tolist() == [-1, -1]
 
 

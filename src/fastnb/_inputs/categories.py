@@ -51,7 +51,7 @@ def encode_values(
         return np.full(len(column.values), -1, np.int32)
     if column.holds == STRINGS:
         try:
-            return encode_strings(column.values, dictionary, grow, n_threads, True)
+            return encode_strings(column.values, dictionary, grow, n_threads)
         except TypeError:
             cells = read_cells(column.name, as_python(column.values))
             column.holds, column.values = cells.holds, cells.values
@@ -126,7 +126,7 @@ def _encode_cells(
 ) -> Array:
     if np.inf in cells or -np.inf in cells:
         raise infinity_in(name)
-    return encode_strings(list(map(key_of, cells)), dictionary, grow, None, True)
+    return encode_strings(list(map(key_of, cells)), dictionary, grow)
 
 
 def infinity_in(name: Any) -> ValueError:

@@ -125,14 +125,14 @@ class Matcher:
         plain = not (survey.untidy or survey.foreign)
         caseless, categories = self._caseless
         fold: Any = str.lower if plain else folded
-        codes = encode_strings(list(map(fold, keys)), caseless, False, 1, True)
+        codes = encode_strings(list(map(fold, keys)), caseless, False, 1)
         if categories is None:
             codes = self._if_in_use(codes)
         else:
             codes[codes >= 0] = np.maximum(categories[codes[codes >= 0]], UNSEEN)
         if plain:
             return codes
-        tidy = encode_strings(list(map(tidied, keys)), self._dictionary, False, 1, True)
+        tidy = encode_strings(list(map(tidied, keys)), self._dictionary, False, 1)
         return np.where(self._if_in_use(tidy) == UNSEEN, codes, tidy)
 
     def match(self, cell: Any) -> float:

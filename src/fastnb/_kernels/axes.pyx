@@ -13,36 +13,20 @@ import numpy as np
 
 cnp.import_array()
 
+include "array_data.pxi"
 include "checked_vector.pxi"
 
 # The share of an axis over which the correlation of its scores falls to 1 / e.
 cdef double REACH = 0.8
 # The deviation of a straight line's slope, beside 1 for the rest of a curve.
 cdef double STRAIGHT = 0.7
+# Standardised values are clipped at this many deviations.
 cdef double OUTLYING = 3.0
-
-
-cdef inline double* doubles(cnp.ndarray array) noexcept:
-    return <double*>cnp.PyArray_DATA(array)
-
-
-cdef inline int32_t* ints(cnp.ndarray array) noexcept:
-    return <int32_t*>cnp.PyArray_DATA(array)
-
-
-cdef cnp.ndarray zeros(cnp.npy_intp count, int type_number):
-    return cnp.PyArray_ZEROS(1, &count, type_number, 0)
-
-
-cdef cnp.ndarray as_vector(values, int type_number):
-    return cnp.PyArray_FROMANY(
-        values, type_number, 1, 1, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
-    )
 
 
 @cython.final
 cdef class Places:
-    """Takes each row's code. Below 0, -1 is a gap and -2 is unseen."""
+    """Takes each row's code, which is -1 for a gap and -2 for an unseen value."""
 
     cdef cnp.ndarray rows
     # By place: its rows, and the sum of their standardised values if they have any.
@@ -55,7 +39,7 @@ cdef class Places:
             raise ValueError("The number of places is out of range.")
         self.count, self.tallies = count, zeros(count + 2, cnp.NPY_FLOAT64)
         self.lines = zeros(count + 2, cnp.NPY_FLOAT64)
-        cdef cnp.ndarray given = as_vector(codes, cnp.NPY_INT32)
+        cdef cnp.ndarray given = cast_vector(codes, cnp.NPY_INT32)
         self.rows = zeros(given.shape[0], cnp.NPY_INT32)
         cdef cnp.ndarray sizes = zeros(count + 2, cnp.NPY_INT32)
         cdef Py_ssize_t i, code
@@ -85,7 +69,7 @@ cdef class Places:
         ``levels`` are below ``count``, or -1 for a place that is no evidence. A level
         for gaps follows them, if those count, and last the level that is none.
         """
-        cdef cnp.ndarray given = as_vector(levels, cnp.NPY_INT32)
+        cdef cnp.ndarray given = cast_vector(levels, cnp.NPY_INT32)
         if given.shape[0] != self.count or not 0 <= count < UINT16_MAX - 2:
             raise ValueError("The levels do not fit the places.")
         cdef const double* tallies = doubles(self.tallies)
@@ -133,7 +117,7 @@ cdef class Numbers:
     cdef Py_ssize_t n_distinct, n_present
 
     def __cinit__(self, values):
-        self.values = as_vector(values, cnp.NPY_FLOAT64)
+        self.values = cast_vector(values, cnp.NPY_FLOAT64)
         cdef cnp.ndarray rising = cnp.PyArray_Copy(self.values)
         cnp.PyArray_Sort(rising, 0, cnp.NPY_QUICKSORT)
         cdef Py_ssize_t i, last = 0, n_present = rising.shape[0]
@@ -186,7 +170,7 @@ cdef class Numbers:
 
     def places(self, cuts):
         """Return the rows' bins. A value that equals a cut is in the bin below."""
-        cdef cnp.ndarray tops = as_vector(cuts, cnp.NPY_FLOAT64)
+        cdef cnp.ndarray tops = cast_vector(cuts, cnp.NPY_FLOAT64)
         cdef Py_ssize_t n_cuts = tops.shape[0], n_rows = self.values.shape[0]
         cdef Places found = Places(zeros(0, cnp.NPY_INT32), n_cuts + 1)
         found.rows = zeros(n_rows, cnp.NPY_INT32)
@@ -244,8 +228,8 @@ cdef void find_bins(
 
 def united(first, second):
     """Return the distinct values of two rising arrays, in order."""
-    cdef cnp.ndarray left = as_vector(first, cnp.NPY_FLOAT64)
-    cdef cnp.ndarray right = as_vector(second, cnp.NPY_FLOAT64)
+    cdef cnp.ndarray left = cast_vector(first, cnp.NPY_FLOAT64)
+    cdef cnp.ndarray right = cast_vector(second, cnp.NPY_FLOAT64)
     cdef Py_ssize_t i = 0, j = 0, count = 0, n = left.shape[0], m = right.shape[0]
     cdef cnp.ndarray both = zeros(n + m, cnp.NPY_FLOAT64)
     cdef double value
@@ -262,9 +246,9 @@ def united(first, second):
 
 def levels_on(cuts, levels, finer):
     """Return an axis's ``levels`` for ``finer`` cuts, among which are all its own."""
-    cdef cnp.ndarray own = as_vector(cuts, cnp.NPY_FLOAT64)
-    cdef cnp.ndarray more = as_vector(finer, cnp.NPY_FLOAT64)
-    cdef cnp.ndarray given = as_vector(levels, cnp.NPY_INT32)
+    cdef cnp.ndarray own = cast_vector(cuts, cnp.NPY_FLOAT64)
+    cdef cnp.ndarray more = cast_vector(finer, cnp.NPY_FLOAT64)
+    cdef cnp.ndarray given = cast_vector(levels, cnp.NPY_INT32)
     cdef Py_ssize_t i, place = 0, n_cuts = own.shape[0], n_finer = more.shape[0]
     if given.shape[0] != n_cuts + 3:
         raise ValueError("The levels do not fit the cuts.")

@@ -272,7 +272,6 @@ N_FOLDS: int
 
 class Softmax:
     scores: _Array
-    training_loss: float
     held_out_loss: float
     of_last: float
     def __init__(

@@ -12,18 +12,11 @@ import numpy as np
 
 cnp.import_array()
 
+include "array_data.pxi"
 include "checked_vector.pxi"
 
 cdef enum:
     TASK_CELLS = 1 << 16
-
-
-cdef inline const double* doubles(cnp.ndarray array) noexcept nogil:
-    return <double*>cnp.PyArray_DATA(array)
-
-
-cdef inline const int64_t* integers(cnp.ndarray array) noexcept nogil:
-    return <int64_t*>cnp.PyArray_DATA(array)
 
 
 cdef class Contrast(Job):
@@ -43,12 +36,9 @@ cdef class Contrast(Job):
             raise ValueError("The view does not have the tables' columns.")
         self.rows, self.task_rows = rows, 1 + TASK_CELLS // rows.n_columns
         self.first, self.second = [
-            checked_vector(np.array(codes), cnp.NPY_INT64, rows.n_rows)
+            checked_codes(np.array(codes, np.int32), rows.n_rows, self.n_classes)
             for codes in (first, second)
         ]
-        for codes in self.first, self.second:
-            if not 0 <= codes.min() <= codes.max() < self.n_classes:
-                raise ValueError("A class code is out of range.")
         self.scales = checked_vector(scales, cnp.NPY_FLOAT64, self.n_columns)
         self.out = np.empty((rows.n_rows, rows.n_columns))
         if rows.dtype.char in "ef":  # compared in its own precision, as in scoring
@@ -78,8 +68,8 @@ cdef class Contrast(Job):
                 for i in range(w.n_rows):
                     out = <double*>cnp.PyArray_GETPTR2(self.out, w.row + i, w.column)
                     self.subtract(
-                        integers(self.first)[w.row + i],
-                        integers(self.second)[w.row + i],
+                        ints(self.first)[w.row + i],
+                        ints(self.second)[w.row + i],
                         w,
                         tile.values + i * tile.stride,
                         out,
@@ -161,7 +151,7 @@ cdef class LookupContrast(Contrast):
     ) noexcept nogil:
         cdef const double* p = <double*>cnp.PyArray_GETPTR1(self.table, a)
         cdef const double* q = <double*>cnp.PyArray_GETPTR1(self.table, b)
-        cdef const int64_t* starts = integers(self.starts) + w.column
+        cdef const int64_t* starts = <int64_t*>cnp.PyArray_DATA(self.starts) + w.column
         cdef Py_ssize_t j, at
         cdef double code
         for j in range(w.n_columns):

@@ -9,7 +9,7 @@ with many classes or tied values.
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, lgamma, log
-from libc.stdint cimport INT32_MAX, UINT64_MAX, int32_t, int64_t, uint64_t
+from libc.stdint cimport UINT64_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastnb._kernels.jobs cimport Job
@@ -279,9 +279,7 @@ def find_cuts(columns, codes, Py_ssize_t n_classes, weights, n_threads):
     cdef Py_ssize_t n_columns = values.shape[0], n_rows = values.shape[1]
     if not 0 < n_rows < 1 << 24:  # float32 counts exactly up to here
         raise ValueError("Expected at least one row, and under 2**24.")
-    labels = checked_vector(np.array(codes, np.int32), cnp.NPY_INT32, n_rows)
-    if not 0 <= labels.min() <= labels.max() < n_classes < INT32_MAX:
-        raise ValueError("A class code is out of range.")
+    labels = checked_codes(np.array(codes, np.int32), n_rows, n_classes)
     cdef cnp.ndarray amounts
     if weights is None:
         amounts = np.arange(n_rows + 1.0)

@@ -10,6 +10,8 @@ import numpy as np
 
 cnp.import_array()
 
+include "array_data.pxi"
+
 cdef enum:
     # A sample's range is cut into at least this many groups.
     FEWEST_GROUPS = 192
@@ -23,10 +25,6 @@ cdef double NEGLIGIBLE = 1e-6
 
 cdef cnp.ndarray flat(values, dtype):
     return np.require(np.ravel(values), dtype, ["C", "A"])
-
-
-cdef inline double* data_of(cnp.ndarray array) noexcept:
-    return <double*>cnp.PyArray_DATA(array)
 
 
 @cython.final
@@ -192,12 +190,12 @@ def condense(values, weights, starts, rule, double adjust):
     if weights is not None:
         weights = np.array(np.broadcast_to(weights, n_values), np.float64)
         before = np.zeros(n_values + 1)
-        all_weights, sample.before = data_of(weights), data_of(before)
+        all_weights, sample.before = doubles(weights), doubles(before)
     centres, shares = np.empty(n_values), np.empty(n_values)
     bandwidths = np.ones(n_classes)
-    sample.centres, sample.shares = data_of(centres), data_of(shares)
-    cdef const double* all_values = data_of(values)
-    cdef double* widths = data_of(bandwidths)
+    sample.centres, sample.shares = doubles(centres), doubles(shares)
+    cdef const double* all_values = doubles(values)
+    cdef double* widths = doubles(bandwidths)
     cdef Py_ssize_t* edges = <Py_ssize_t*>cnp.PyArray_DATA(starts)
     cdef double width = 0 if isinstance(rule, str) else rule
     cdef bint by_rule = isinstance(rule, str), silverman = rule == "nrd0"
@@ -240,9 +238,9 @@ cdef class Mixtures:
     cdef double at(self, Py_ssize_t label, double x) noexcept nogil:
         """Return a class's log-density, summing outwards from the nearest kernel."""
         cdef Py_ssize_t* starts = <Py_ssize_t*>cnp.PyArray_DATA(self.starts) + label
-        cdef const double* centres = <double*>cnp.PyArray_DATA(self.centres) + starts[0]
-        cdef const double* shares = <double*>cnp.PyArray_DATA(self.shares) + starts[0]
-        cdef double bandwidth = (<double*>cnp.PyArray_DATA(self.bandwidths))[label]
+        cdef const double* centres = doubles(self.centres) + starts[0]
+        cdef const double* shares = doubles(self.shares) + starts[0]
+        cdef double bandwidth = doubles(self.bandwidths)[label]
         cdef Py_ssize_t at, step, size = starts[1] - starts[0]
         cdef Py_ssize_t nearest = min(count_up_to(centres, size, x), size - 1)
         if nearest and x - centres[nearest - 1] < centres[nearest] - x:
@@ -271,8 +269,8 @@ cdef class Mixtures:
         cdef Evaluation job = Evaluation()
         job.mixtures, job.size = self, len(points)
         job.labels = <Py_ssize_t*>cnp.PyArray_DATA(labels)
-        job.points = <double*>cnp.PyArray_DATA(points)
-        job.result = <double*>cnp.PyArray_DATA(result)
+        job.points = doubles(points)
+        job.result = doubles(result)
         job.run(job.size // POINTS_IN_A_TASK + 1, 200.0 * job.size, 0, n_threads)
         return result
 

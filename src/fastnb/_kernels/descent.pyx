@@ -7,16 +7,13 @@ import numpy as np
 
 cnp.import_array()
 
+include "array_data.pxi"
 include "checked_vector.pxi"
 
 cdef enum:
     MEMORY = 12
     MOST_STEPS = 200
     MOST_HALVINGS = 30
-
-
-cdef inline double* data(cnp.ndarray array) noexcept:
-    return <double*>cnp.PyArray_DATA(array)
 
 
 @cython.final
@@ -30,10 +27,10 @@ cdef class History:
 
     def __cinit__(self, Py_ssize_t size):
         self.size, self.memory = size, np.zeros((2 * MEMORY + 1, size))
-        self.free = data(self.memory) + 2 * MEMORY * size
+        self.free = doubles(self.memory) + 2 * MEMORY * size
 
     cdef double* moved(self, Py_ssize_t step) noexcept:
-        return data(self.memory) + step % MEMORY * 2 * self.size
+        return doubles(self.memory) + step % MEMORY * 2 * self.size
 
     cdef double* turned(self, Py_ssize_t step) noexcept:
         return self.moved(step) + self.size
@@ -84,21 +81,22 @@ def minimise(function, start, curvature, double tolerance, lowest):
     cdef cnp.ndarray bends = checked_vector(curvature, cnp.NPY_FLOAT64, size)
     cdef cnp.ndarray bounds = checked_vector(lowest, cnp.NPY_FLOAT64, size)
     cdef cnp.ndarray step = np.empty(size), slope, next_slope
+    cdef const double* floor = doubles(bounds)
     cdef History history = History(size)
     cdef double value, lower, expected
     value, given = function(point)
     slope = checked_vector(given, cnp.NPY_FLOAT64, size)
     while idle < 3 and history.count < MOST_STEPS:
         for i in range(size):
-            history.free[i] = data(point)[i] > data(bounds)[i] or data(slope)[i] < 0
-            data(step)[i] = data(slope)[i] * history.free[i]
-        history.divide(data(step), data(bends))
+            history.free[i] = doubles(point)[i] > floor[i] or doubles(slope)[i] < 0
+            doubles(step)[i] = doubles(slope)[i] * history.free[i]
+        history.divide(doubles(step), doubles(bends))
         for _ in range(MOST_HALVINGS):
             trial, expected = cnp.PyArray_Copy(point), 0
             for i in range(size):
-                data(trial)[i] = max(data(point)[i] - data(step)[i], data(bounds)[i])
-                expected += data(slope)[i] * (data(trial)[i] - data(point)[i])
-                data(step)[i] /= 2
+                doubles(trial)[i] = max(doubles(point)[i] - doubles(step)[i], floor[i])
+                expected += doubles(slope)[i] * (doubles(trial)[i] - doubles(point)[i])
+                doubles(step)[i] /= 2
             lower, given = function(trial)
             if lower <= value + 1e-4 * min(expected, 0):
                 break
@@ -106,8 +104,10 @@ def minimise(function, start, curvature, double tolerance, lowest):
             break
         next_slope = checked_vector(given, cnp.NPY_FLOAT64, size)
         for i in range(size):
-            history.moved(history.count)[i] = data(trial)[i] - data(point)[i]
-            history.turned(history.count)[i] = data(next_slope)[i] - data(slope)[i]
+            history.moved(history.count)[i] = doubles(trial)[i] - doubles(point)[i]
+            history.turned(history.count)[i] = (
+                doubles(next_slope)[i] - doubles(slope)[i]
+            )
         history.count += 1
         idle = idle + 1 if value - lower <= tolerance * value else 0
         point, value, slope = trial, lower, next_slope

@@ -3,8 +3,6 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-BEING_UPDATED: str
-
 class Dictionary:
     def __init__(self, keys: Iterable[str | bytes] = ()) -> None: ...
     def __len__(self) -> int: ...

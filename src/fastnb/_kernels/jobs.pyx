@@ -1,4 +1,4 @@
-"""Runs a kernel's tasks: the one place that uses threads and releases the GIL."""
+"""Runs a kernel's tasks: the one place that shares work among threads."""
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.time cimport perf_counter

@@ -20,6 +20,8 @@ from fastnb._kernels.rows cimport OUT_OF_RANGE
 
 cnp.import_array()
 
+include "array_data.pxi"
+
 cdef enum:
     TASK = 16384
     # Labels may lie as far from the origin as there are rows, within these limits.
@@ -134,7 +136,7 @@ cdef run_renumbering(
     n_threads,
 ):
     cdef Renumbering job = Renumbering.__new__(Renumbering)
-    job.codes, job.n_rows = <int32_t*>cnp.PyArray_DATA(codes), cnp.PyArray_SIZE(codes)
+    job.codes, job.n_rows = ints(codes), cnp.PyArray_SIZE(codes)
     job.numbers, job.lowest, job.n_numbers = numbers, lowest, n_numbers
     if job.run((job.n_rows + TASK - 1) // TASK, 0.4 * job.n_rows, 0, n_threads):
         raise ValueError("A class code is out of range.")
@@ -144,10 +146,8 @@ def renumber(cnp.ndarray codes not None, numbers, n_threads=None):
     """Replace each code with ``numbers[code]``, in place."""
     if cnp.PyArray_TYPE(codes) != cnp.NPY_INT32 or not cnp.PyArray_ISCARRAY(codes):
         raise ValueError("Class codes must be a writeable, contiguous int32 array.")
-    cdef cnp.ndarray table = cnp.PyArray_FROMANY(
-        numbers, cnp.NPY_INT32, 1, 1, cnp.NPY_ARRAY_CARRAY_RO | cnp.NPY_ARRAY_FORCECAST
-    )
-    cdef const int32_t* new = <int32_t*>cnp.PyArray_DATA(table)
+    cdef cnp.ndarray table = cast_vector(numbers, cnp.NPY_INT32)
+    cdef const int32_t* new = ints(table)
     cdef Py_ssize_t code
     for code in range(len(table)):
         if new[code] != code:
@@ -176,7 +176,7 @@ def encode_close_numbers(cnp.ndarray y not None, n_threads=None):
     memset(seen, 0, 2 * reach)
     job.marks = Marks(origin, reach, seen)
     cdef cnp.ndarray codes = cnp.PyArray_EMPTY(1, y.shape, cnp.NPY_INT32, 0)
-    job.codes, job.n_rows = <int32_t*>cnp.PyArray_DATA(codes), y.shape[0]
+    job.codes, job.n_rows = ints(codes), y.shape[0]
     if job.run((job.n_rows + TASK - 1) // TASK, 0.7 * job.n_rows, 0, n_threads):
         return None
 

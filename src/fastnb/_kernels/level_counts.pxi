@@ -9,12 +9,10 @@ cdef class Labels:
     cdef Py_ssize_t n_rows, n_classes, n_folds
 
     def __cinit__(self, codes, Py_ssize_t n_classes, weights, folds, int n_folds):
-        self.codes = np.array(codes, np.int32).ravel()
-        self.n_rows, self.n_classes, self.n_folds = len(self.codes), n_classes, n_folds
+        self.n_rows, self.n_classes, self.n_folds = len(codes), n_classes, n_folds
+        self.codes = checked_codes(np.array(codes, np.int32), self.n_rows, n_classes)
         self.weights = checked_vector(weights, cnp.NPY_FLOAT64, self.n_rows)
         self.folds = checked_vector(folds, cnp.NPY_INT32, self.n_rows)
-        if not 0 <= self.codes.min() <= self.codes.max() < n_classes:
-            raise ValueError("A class code is out of range.")
 
     cpdef cnp.ndarray tally(
         self, down, Py_ssize_t height, across=None, Py_ssize_t width=1

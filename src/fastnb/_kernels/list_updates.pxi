@@ -26,6 +26,8 @@ cdef Py_ssize_t merge(
 
 @cython.final
 cdef class Update:
+    """Adds ``other`` to ``old``, in the spare room of its heap or in a new one."""
+
     cdef Lists old, other
     cdef cnp.ndarray class_array, column_array, scratch
     cdef const cnp.npy_intp* columns
@@ -42,7 +44,7 @@ cdef class Update:
         self.column_array = checked_places(columns, other.n_columns, self.n_columns)
         self.columns = places_in(self.column_array)
         self.scratch = zeros(2 * old.n_classes, cnp.NPY_FLOAT64)
-        self.sums.values = <double*>cnp.PyArray_DATA(self.scratch)
+        self.sums.values = doubles(self.scratch)
         self.sums.classes = <int32_t*>(self.sums.values + old.n_classes)
         cdef Py_ssize_t i, length
         cdef int64_t span
@@ -61,8 +63,8 @@ cdef class Update:
     cdef int64_t write(self, Lists new, Py_ssize_t i, int64_t before) noexcept:
         """Give ``new`` what becomes of an old column, and return its span."""
         cdef int64_t span = self.other.layout.spans[i]
-        cdef Column given = column_of(&self.other.layout, span)
-        cdef Column known = column_of(&self.old.layout, before)
+        cdef Column given = known_column(&self.other.layout, span)
+        cdef Column known = known_column(&self.old.layout, before)
         return new.append(
             self.sums, merge(known, given, places_in(self.class_array), self.sums)
         )
@@ -85,7 +87,7 @@ cdef class Update:
             before = self.old_span(self.place_of(i))
             after[i] = self.write(new, i, before)
             new.n_entries += length_of(after[i]) - length_of(before)
-        # An edit moves any eight bytes unchanged.
+        # Edits take only float64, and ``put`` copies its bits unchanged.
         edits.put(spans.view(np.float64), written.view(np.float64), self.column_array)
         return new
 
@@ -96,7 +98,7 @@ cdef class Update:
         self.old = self.old.take(None)
         # For each column, one more than its position in the other table, or 0.
         cdef cnp.ndarray source_array = zeros(self.n_columns, cnp.NPY_INT32)
-        cdef int32_t* sources = <int32_t*>cnp.PyArray_DATA(source_array)
+        cdef int32_t* sources = ints(source_array)
         cdef Py_ssize_t i, j, length, room = 0
         for i in range(self.other.n_columns):
             sources[self.place_of(i)] = i + 1

@@ -49,6 +49,15 @@ cdef inline Column column_of(const Layout* layout, int64_t span) noexcept nogil:
     return Column(values, <int32_t*>(values + length), length)
 
 
+cdef inline Column known_column(const Layout* layout, int64_t span) noexcept nogil:
+    """As ``column_of``, without the classes that later updates have brought."""
+    cdef Column column = column_of(layout, span)
+    if column.classes:
+        while column.count and column.classes[column.count - 1] >= layout.n_classes:
+            column.count -= 1
+    return column
+
+
 cdef inline void put_entry(
     Column column, Py_ssize_t at, int32_t code, double value
 ) noexcept nogil:

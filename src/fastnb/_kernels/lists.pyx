@@ -5,8 +5,8 @@ that it touches after the old ones, where no reader looks, and then redirects th
 columns' spans. It thus costs the batch and is all or nothing. When the heap is full,
 the live lists move to a new one, as in a copying garbage collector.
 
-A reader of a table that is out of date may meet a class that came with the update, and
-so must check classes before it uses them as indices.
+A reader of a table that is out of date may meet a class that came with the update.
+Whatever uses classes as indices must therefore read a column by ``known_column``.
 """
 
 cimport cython
@@ -19,6 +19,7 @@ import numpy as np
 
 cnp.import_array()
 
+include "array_data.pxi"
 include "checked_places.pxi"
 include "checked_vector.pxi"
 
@@ -33,10 +34,6 @@ cdef enum:
     COLUMNS_BETWEEN_SIGNALS = 1 << 12
 
 MOST_CLASSES = (1 << LENGTH_BITS) - 1
-
-
-cdef inline cnp.ndarray zeros(cnp.npy_intp length, int type_number):
-    return cnp.PyArray_ZEROS(1, &length, type_number, 0)
 
 
 cdef inline Py_ssize_t whole_lines(Py_ssize_t count) noexcept:
@@ -91,7 +88,7 @@ cdef class Lists:
         if size > LARGE_HEAP:  # what was freed to make it should not add to the peak
             return_free_pages()
         self.heap_array = cnp.PyArray_EMPTY(1, &size, cnp.NPY_FLOAT64, 0)
-        cdef double* heap = <double*>cnp.PyArray_DATA(self.heap_array)
+        cdef double* heap = doubles(self.heap_array)
         self.layout.spans = <int64_t*>cnp.PyArray_DATA(self.span_array)
         self.layout.heap = heap + -<size_t>heap // sizeof(double) % LINE
         self.used, self.room = 0, room
@@ -167,7 +164,7 @@ cdef class Lists:
     def lengths(self):
         """Return each column's number of entries."""
         cdef cnp.ndarray result = zeros(self.n_columns, cnp.NPY_INT32)
-        cdef int32_t* lengths = <int32_t*>cnp.PyArray_DATA(result)
+        cdef int32_t* lengths = ints(result)
         cdef Py_ssize_t j
         for j in range(self.n_columns):
             lengths[j] = length_of(self.layout.spans[j])
@@ -179,8 +176,8 @@ cdef class Lists:
         # One more, since the zeros of a full column are written and then written over.
         cdef cnp.ndarray class_array = zeros(own.n_entries + 1, cnp.NPY_INT32)
         cdef cnp.ndarray value_array = zeros(own.n_entries + 1, cnp.NPY_FLOAT64)
-        cdef int32_t* classes = <int32_t*>cnp.PyArray_DATA(class_array)
-        cdef double* values = <double*>cnp.PyArray_DATA(value_array)
+        cdef int32_t* classes = ints(class_array)
+        cdef double* values = doubles(value_array)
         cdef Py_ssize_t j, at, size = 0
         cdef Column column
         for j in range(own.n_columns):
@@ -198,17 +195,15 @@ cdef class Lists:
             and (<object>cells).shape == (self.n_classes, self.n_columns)
         ):
             raise ValueError("The array does not have the table's shape.")
-        cdef Py_ssize_t j, at, code, step = cells.strides[0]
+        cdef Py_ssize_t j, at, step = cells.strides[0]
         cdef Column column
         cdef char* line
         for j in range(self.n_columns):
             allow_interrupt(j)
-            column = column_of(&self.layout, self.layout.spans[j])
+            column = known_column(&self.layout, self.layout.spans[j])
             line = cnp.PyArray_BYTES(cells) + j * cells.strides[1]
             for at in range(column.count):
-                code = class_at(column, at)
-                if code < self.n_classes:
-                    (<double*>(line + code * step))[0] += column.values[at]
+                (<double*>(line + class_at(column, at) * step))[0] += column.values[at]
 
     def above(self, limits):
         """Return the class and the column of each value above its class's limit."""
@@ -217,10 +212,10 @@ cdef class Lists:
         cdef Column column
         found = []
         for j in range(self.n_columns):
-            column = column_of(&self.layout, self.layout.spans[j])
+            column = known_column(&self.layout, self.layout.spans[j])
             for at in range(column.count):
-                code = min(class_at(column, at), self.n_classes - 1)
-                if column.values[at] > (<double*>most.data)[code]:
+                code = class_at(column, at)
+                if column.values[at] > doubles(most)[code]:
                     found.append((code, j))
         return tuple(np.array(found, np.intp).reshape(-1, 2).T)
 
@@ -230,7 +225,7 @@ cdef class Lists:
         cdef cnp.ndarray codes = checked_places(classes, count, self.n_classes)
         cdef cnp.ndarray places = checked_places(columns, count, self.n_columns)
         cdef cnp.ndarray result = zeros(count, cnp.NPY_FLOAT64)
-        cdef double* values = <double*>cnp.PyArray_DATA(result)
+        cdef double* values = doubles(result)
         cdef Column column
         cdef Py_ssize_t code
         for i in range(0 if codes is None else count):
@@ -256,7 +251,7 @@ cdef class Lists:
         if not is_rising(places):
             order = np.lexsort((codes, np.arange(self.n_columns).repeat(lengths)))
             codes, values = codes[order], values[order]
-        new.lay_out(<int32_t*>cnp.PyArray_DATA(lengths))
+        new.lay_out(ints(lengths))
         fill(new, 0, new.n_columns, codes, values)
         return new
 
@@ -268,7 +263,7 @@ cdef class Lists:
         cdef Lists own = self.take(None)
         cdef Lists new = Lists.__new__(Lists, own.n_classes, own.n_columns, least_full)
         cdef cnp.ndarray lengths = own.lengths()
-        new.lay_out(<int32_t*>cnp.PyArray_DATA(lengths))
+        new.lay_out(ints(lengths))
         cdef Py_ssize_t size, start = 0, stop = 0
         while stop < own.n_columns:
             start, size = stop, 0
@@ -313,8 +308,8 @@ cdef int fill(Lists lists, Py_ssize_t start, Py_ssize_t stop, codes, numbers) ex
         size += length_of(lists.layout.spans[j])
     cdef cnp.ndarray class_array = checked_vector(codes, cnp.NPY_INT32, size)
     cdef cnp.ndarray value_array = checked_vector(numbers, cnp.NPY_FLOAT64, size)
-    cdef const int32_t* classes = <int32_t*>cnp.PyArray_DATA(class_array)
-    cdef const double* values = <double*>cnp.PyArray_DATA(value_array)
+    cdef const int32_t* classes = ints(class_array)
+    cdef const double* values = doubles(value_array)
     cdef Column column
     for j in range(start, stop):
         column, last = column_of(&lists.layout, lists.layout.spans[j]), -1
@@ -340,7 +335,7 @@ def from_entries(Py_ssize_t n_classes, lengths, classes, values):
         raise ValueError("the columns' lengths do not match their entries")
     if not np.all(values):
         raise ValueError("an entry is 0")
-    lists.lay_out(<int32_t*>cnp.PyArray_DATA(own))
+    lists.lay_out(ints(own))
     cdef Py_ssize_t start, stop, first, last = 0
     for start in range(0, lists.n_columns, COLUMNS_BETWEEN_SIGNALS):
         # A block at a time, since narrow types are widened on the way.
@@ -359,8 +354,8 @@ def from_dense(array):
     cdef Lists lists = Lists.__new__(Lists, cells.shape[0], cells.shape[1])
     cdef cnp.ndarray length_array = zeros(lists.n_columns, cnp.NPY_INT32)
     cdef cnp.ndarray placed_array = zeros(lists.n_columns, cnp.NPY_INT32)
-    cdef int32_t* lengths = <int32_t*>cnp.PyArray_DATA(length_array)
-    cdef int32_t* placed = <int32_t*>cnp.PyArray_DATA(placed_array)
+    cdef int32_t* lengths = ints(length_array)
+    cdef int32_t* placed = ints(placed_array)
     cdef Py_ssize_t k, j
     cdef double value
     for k in range(lists.n_classes):

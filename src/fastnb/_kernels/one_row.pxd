@@ -11,7 +11,7 @@ cdef struct Room:
 cdef class RowScorer:
     cdef readonly Py_ssize_t n_classes
     cdef readonly Py_ssize_t n_columns
-    cdef readonly Py_ssize_t n_sparse
+    cdef Py_ssize_t n_sparse
     cdef Py_ssize_t scratch_bytes
 
     cdef const Reading* reading(self, Py_ssize_t part) noexcept nogil

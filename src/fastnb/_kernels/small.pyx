@@ -10,6 +10,8 @@ from libc.math cimport INFINITY, fabs, isfinite, log
 
 cnp.import_array()
 
+include "array_data.pxi"
+
 
 cdef inline cnp.ndarray as_doubles(values):
     return cnp.PyArray_FROMANY(values, cnp.NPY_FLOAT64, 0, 0, cnp.NPY_ARRAY_IN_ARRAY)
@@ -19,15 +21,11 @@ cdef inline cnp.ndarray alike(cnp.ndarray array):
     return cnp.PyArray_EMPTY(array.ndim, array.shape, cnp.NPY_FLOAT64, 0)
 
 
-cdef inline double* data_of(cnp.ndarray array) noexcept:
-    return <double*>cnp.PyArray_DATA(array)
-
-
 cdef double sum_of(cnp.ndarray array) noexcept:
     cdef double total = 0
     cdef Py_ssize_t at
     for at in range(cnp.PyArray_SIZE(array)):
-        total += data_of(array)[at]
+        total += doubles(array)[at]
     return total
 
 
@@ -36,7 +34,7 @@ def has_zeros(values):
     cdef cnp.ndarray array = as_doubles(values)
     cdef Py_ssize_t at
     for at in range(cnp.PyArray_SIZE(array)):
-        if data_of(array)[at] == 0:
+        if doubles(array)[at] == 0:
             return True
     return False
 
@@ -52,18 +50,18 @@ def log_shares(weights):
     cdef double of_sum = log(sum_of(array))
     cdef Py_ssize_t at
     for at in range(cnp.PyArray_SIZE(array)):
-        data_of(logs)[at] = log(data_of(array)[at]) - of_sum
+        doubles(logs)[at] = log(doubles(array)[at]) - of_sum
     return logs
 
 
 def log_or_zero(totals, double added=0):
-    """Return the logs of normalisers, plus ``added``. One of 0 normalises nothing."""
+    """Return each log(total + added), or 0 where that sum is not positive."""
     cdef cnp.ndarray array = as_doubles(totals), logs = alike(array)
     cdef double value
     cdef Py_ssize_t at
     for at in range(cnp.PyArray_SIZE(array)):
-        value = data_of(array)[at] + added
-        data_of(logs)[at] = log(value) if value > 0 else 0
+        value = doubles(array)[at] + added
+        doubles(logs)[at] = log(value) if value > 0 else 0
     return logs
 
 
@@ -72,22 +70,18 @@ def row_sums(cells):
     cdef cnp.ndarray array = cnp.PyArray_FROMANY(
         cells, cnp.NPY_FLOAT64, 2, 2, cnp.NPY_ARRAY_ALIGNED
     )
-    cdef cnp.ndarray sums = cnp.PyArray_ZEROS(1, array.shape, cnp.NPY_FLOAT64, 0)
+    cdef cnp.ndarray sums = zeros(array.shape[0], cnp.NPY_FLOAT64)
     cdef Py_ssize_t k, j
     for k in range(array.shape[0]):
         for j in range(array.shape[1]):
-            data_of(sums)[k] += (<double*>cnp.PyArray_GETPTR2(array, k, j))[0]
+            doubles(sums)[k] += (<double*>cnp.PyArray_GETPTR2(array, k, j))[0]
     return sums
 
 
 def rising_columns(indices, Py_ssize_t count):
-    """Return the first indices and 0, 1, 2..., if they rise as in one row, or None."""
-    cdef cnp.ndarray columns = cnp.PyArray_FROMANY(
-        indices[:count],
-        cnp.NPY_INTP,
-        1,
-        1,
-        cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_ENSURECOPY | cnp.NPY_ARRAY_FORCECAST,
+    """Return ``count`` indices and their positions; None unless they strictly rise."""
+    cdef cnp.ndarray columns = cnp.PyArray_Copy(
+        cast_vector(indices[:count], cnp.NPY_INTP)
     )
     cdef cnp.ndarray places = cnp.PyArray_EMPTY(1, columns.shape, cnp.NPY_INT32, 0)
     cdef const cnp.npy_intp* found = <cnp.npy_intp*>cnp.PyArray_DATA(columns)
@@ -95,7 +89,7 @@ def rising_columns(indices, Py_ssize_t count):
     for at in range(columns.shape[0]):
         if at and found[at] <= found[at - 1]:
             return None
-        (<cnp.int32_t*>cnp.PyArray_DATA(places))[at] = <cnp.int32_t>at
+        ints(places)[at] = <int32_t>at
     return columns, places
 
 
@@ -113,9 +107,9 @@ def are_comparable(means, variances, double narrow, double rounding):
     for j in range(n_columns):
         least, most, farthest = INFINITY, 0, 0
         for k in range(variance.shape[0]):
-            least = min(least, data_of(variance)[k * n_columns + j])
-            most = max(most, data_of(variance)[k * n_columns + j])
-            farthest = max(farthest, fabs(data_of(mean)[k * n_columns + j]))
+            least = min(least, doubles(variance)[k * n_columns + j])
+            most = max(most, doubles(variance)[k * n_columns + j])
+            farthest = max(farthest, fabs(doubles(mean)[k * n_columns + j]))
         farthest *= 2 * rounding
         if not (isfinite(most) and least > max(narrow * most, farthest * farthest)):
             return False

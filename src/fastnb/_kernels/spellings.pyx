@@ -15,7 +15,8 @@ include "checked_vector.pxi"
 cdef enum:
     # Letters are compared at this many places; later ones all count as the last.
     PLACES = 16
-    # The first byte of a number's key, and the length from which float32 may show.
+    # A number's key starts with a surrogate, whose first byte this is. A key this long
+    # may be a float32 that was printed with the digits of a float64.
     NUMBER_MARK = 0xED
     LONG_NUMBER = 3 + 10
 

@@ -5,8 +5,6 @@ from numpy.typing import NDArray
 
 from fastnb._kernels.dictionary import Dictionary
 
-MALFORMED_ARROW: str
-
 class Strings:
     @property
     def n_rows(self) -> int: ...
@@ -21,5 +19,4 @@ def encode_strings(
     dictionary: Dictionary,
     grow: bool = False,
     n_threads: int | None = None,
-    mark_unseen: bool = ...,
 ) -> NDArray[np.int32]: ...

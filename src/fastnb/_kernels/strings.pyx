@@ -44,7 +44,9 @@ cdef enum:
     UNSEEN = -2
     FAILED = -3
 
-MALFORMED_ARROW = "The Arrow strings are malformed: they point outside their buffers."
+cdef str MALFORMED_ARROW = (
+    "The Arrow strings are malformed: they point outside their buffers."
+)
 
 
 cdef class Strings:
@@ -56,11 +58,11 @@ cdef class Strings:
 
     cdef int measure(self, Extent* extent) noexcept nogil:
         """Fill in ``extent``; return 0 or MALFORMED."""
-        cdef Text texts[256]
+        cdef Text texts[READ_ROWS]
         cdef Py_ssize_t at, count, row = 0
         extent[0] = Extent(0, 0)
         while row < self.n_rows:
-            count = min(self.n_rows - row, 256)
+            count = min(self.n_rows - row, <Py_ssize_t>READ_ROWS)
             if self.read(row, count, texts):
                 return MALFORMED
             for at in range(count):
@@ -243,7 +245,6 @@ cdef class Encoding(Job):
     cdef int32_t* codes
     cdef Py_ssize_t start
     cdef Py_ssize_t stop
-    cdef int32_t unseen
     cdef bint grow
     cdef bint incomplete[MOST_TASKS]
 
@@ -270,7 +271,6 @@ cdef class Encoding(Job):
                 if code < -1:
                     if code == FAILED:
                         return NO_MEMORY
-                    code = self.unseen
                     incomplete = True
                 codes[at] = code
             row += count
@@ -299,7 +299,7 @@ cdef class Encoding(Job):
 
 
 cdef encode_objects(
-    column, Py_ssize_t n_rows, HashTable* table, bint grow, int unseen, int32_t* codes
+    column, Py_ssize_t n_rows, HashTable* table, bint grow, int32_t* codes
 ):
     """Encode under the GIL, by address where a column repeats the same objects."""
     cdef PyObject* known[REMEMBERED]
@@ -332,19 +332,15 @@ cdef encode_objects(
                 known_codes[slot] = code_of(table, &text, grow)
                 if known_codes[slot] == FAILED:
                     raise MemoryError("Cannot allocate room for the distinct strings.")
-        codes[row] = max(known_codes[slot], unseen)
+        codes[row] = known_codes[slot]
 
 
 def encode_strings(
-    column,
-    Dictionary dictionary not None,
-    bint grow=False,
-    n_threads=None,
-    bint mark_unseen=False,
+    column, Dictionary dictionary not None, bint grow=False, n_threads=None
 ):
-    """Return each string's id as int32: -1 if missing, or unseen without ``grow``.
+    """Return each string's id as int32: -1 if missing, and -2 if unseen.
 
-    With ``mark_unseen``, those that are unseen get -2 instead.
+    With ``grow``, unseen strings are added to the dictionary instead.
     Takes what ``read_strings`` takes or gives, and refuses what it refuses. A call
     that raises leaves the dictionary as it was.
     """
@@ -361,10 +357,10 @@ def encode_strings(
         if viewed:
             job = Encoding.__new__(Encoding)
             job.strings, job.table, job.codes = column, table, codes
-            job.grow, job.unseen = grow, UNSEEN if grow or mark_unseen else -1
+            job.grow = grow
             job.run_passes(n_threads)
         else:
-            encode_objects(column, n_rows, table, grow, -1 - mark_unseen, codes)
+            encode_objects(column, n_rows, table, grow, codes)
     except BaseException:
         shorten(table, size)
         raise

@@ -11,31 +11,12 @@ import numpy as np
 
 cnp.import_array()
 
+include "array_data.pxi"
 include "checked_vector.pxi"
-
-
-cdef cnp.ndarray checked_codes(codes, Py_ssize_t n_rows, Py_ssize_t n_classes):
-    cdef cnp.ndarray checked = checked_vector(codes, cnp.NPY_INT32, n_rows)
-    cdef const int32_t* values = integers(checked)
-    cdef int32_t signs = 0, last = n_classes - 1
-    cdef Py_ssize_t i
-    for i in range(n_rows):
-        signs |= values[i] | (last - max(values[i], 0))
-    if signs < 0:
-        raise ValueError("A class code is out of range.")
-    return checked
 
 
 cdef cnp.ndarray checked_weights(weights, Py_ssize_t n_rows):
     return None if weights is None else checked_vector(weights, cnp.NPY_FLOAT64, n_rows)
-
-
-cdef inline int32_t* integers(cnp.ndarray array) noexcept:
-    return <int32_t*>cnp.PyArray_DATA(array)
-
-
-cdef inline double* doubles(cnp.ndarray array) noexcept:
-    return NULL if array is None else <double*>cnp.PyArray_DATA(array)
 
 
 def judge(probabilities, truth):
@@ -45,8 +26,8 @@ def judge(probabilities, truth):
     truth = checked_codes(truth, n_rows, n_classes)
     predicted, own = np.empty(n_rows, np.int32), np.empty(n_rows)
     cdef const double* row = doubles(table)
-    cdef const int32_t* codes = integers(truth)
-    cdef int32_t* winners = integers(predicted)
+    cdef const int32_t* codes = ints(truth)
+    cdef int32_t* winners = ints(predicted)
     cdef double* shares = doubles(own)
     cdef double highest
     with nogil:
@@ -72,8 +53,8 @@ def tally(predicted, truth, own, weights, Py_ssize_t n_classes):
     own = checked_vector(own, cnp.NPY_FLOAT64, n_rows)
     weights = checked_weights(weights, n_rows)
     sums = np.zeros((3, n_classes))
-    cdef const int32_t* winners = integers(predicted)
-    cdef const int32_t* codes = integers(truth)
+    cdef const int32_t* winners = ints(predicted)
+    cdef const int32_t* codes = ints(truth)
     cdef const double* shares = doubles(own)
     cdef const double* row_weights = doubles(weights)
     cdef double* counts = doubles(sums)
@@ -109,7 +90,7 @@ def count_rivals(probabilities, truth, weights, thresholds, starts):
         raise ValueError("The classes must start in order, within the thresholds.")
     sums = np.zeros((2, size))
     cdef const double* row = doubles(table)
-    cdef const int32_t* codes = integers(truth)
+    cdef const int32_t* codes = ints(truth)
     cdef const double* row_weights = doubles(weights)
     cdef const double* levels = doubles(thresholds)
     cdef const int64_t* edges = <int64_t*>cnp.PyArray_DATA(starts)
@@ -141,10 +122,10 @@ def deal_groups(codes, ends, Py_ssize_t n_classes, Py_ssize_t n_folds):
         raise ValueError("The groups must end in order, within the rows.")
     steps = 1 / np.maximum(np.bincount(codes, minlength=n_classes), 1.0) ** 2
     folds, work = np.empty(n_groups, np.int32), np.zeros((n_classes + 2, n_folds))
-    cdef const int32_t* labels = integers(codes)
+    cdef const int32_t* labels = ints(codes)
     cdef const int64_t* stops = <int64_t*>cnp.PyArray_DATA(ends)
     cdef const double* step = doubles(steps)
-    cdef int32_t* chosen = integers(folds)
+    cdef int32_t* chosen = ints(folds)
     cdef double* loads = doubles(work)
     cdef double* costs = loads + n_classes * n_folds
     cdef double* sizes = costs + n_folds

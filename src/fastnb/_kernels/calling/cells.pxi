@@ -20,12 +20,12 @@ cdef struct Recoded:
 
 @cython.final
 cdef class Cells:
-    """Takes some descriptions of columns, by position.
+    """Checks and recodes a row. Its arguments name columns by position.
 
-    ``coded`` has the categories, and which are in use, of those that hold codes.
-    ``numbered`` has the rising numbers and their codes, of those whose categories are
-    numbers. ``unread`` lists those that count as missing, whatever they hold. The
-    scorer sees to it that the ``checked`` columns hold codes.
+    ``coded`` maps a column of codes to its categories, and a mask of those in use.
+    ``numbered`` maps a column whose categories are numbers to those numbers, rising,
+    and their codes. The ``unread`` columns count as missing, whatever they hold. The
+    ``checked`` columns need no check here, since the scorer refuses bad codes in them.
     """
 
     cdef list kept

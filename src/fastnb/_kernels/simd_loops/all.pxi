@@ -28,6 +28,7 @@ from fastnb._kernels.lists cimport (
     Layout,
     Lists,
     column_of,
+    known_column,
     length_of,
     put_entry,
 )
@@ -64,6 +65,7 @@ cnp.import_array()
 include "constants.pxi"
 include "vector.pxi"
 include "transpose.pxi"
+include "../array_data.pxi"
 include "../checked_places.pxi"
 include "../checked_vector.pxi"
 include "arrays.pxi"

@@ -12,16 +12,11 @@ cdef cnp.ndarray new_vector(cnp.dtype dtype, cnp.npy_intp length):
     return PyArray_SimpleNewFromDescr(1, &length, <cnp.PyArray_Descr*>dtype)
 
 
-cdef inline double* doubles(cnp.ndarray array) noexcept:
-    return NULL if array is None else <double*>cnp.PyArray_DATA(array)
-
-
 cdef cnp.ndarray aligned_zeros(Py_ssize_t count):
     """Return zeros that start on a cache line, and that a vector may overrun."""
     if SANITIZED:  # the padding would hide an overrun
         return np.zeros(count)
-    cdef cnp.npy_intp size = count + 2 * MOST_LANES
-    return aligned_part(cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT64, 0), count)
+    return aligned_part(zeros(count + 2 * MOST_LANES, cnp.NPY_FLOAT64), count)
 
 
 cdef inline cnp.ndarray aligned_part(cnp.ndarray memory, Py_ssize_t count):

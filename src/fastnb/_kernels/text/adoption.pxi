@@ -5,7 +5,6 @@
 # ones that adding the words in order would give.
 
 from fastnb._kernels.dictionary cimport (
-    SHORT,
     mask_for,
     new_slots,
     reserve_keys,

@@ -64,7 +64,8 @@ cdef class Characters:
         free(self.expansions)
 
     cdef bytes translate(self, str text):
-        # Not the dot that lowercasing takes from İ: composed text has the same words.
+        # Lowercasing İ gives i and a combining dot. That dot is not kept as a mark, so
+        # that composed Latin text has the same words under either rule.
         cdef bint keeps_marks = self.every_script and text >= "\u0300"
         if self.lowercase:
             text = text.lower()

@@ -101,10 +101,5 @@ cdef class CorpusRows(Rows):
         for at in range(ends[0], ends[1]):
             columns[kept], values[kept] = self.columns[words[at]], counts[at]
             kept += <size_t>columns[kept] < <size_t>self.n_columns
-        if self.weighting is not None:
-            self.weighting.apply(columns, values, kept)
-        if not isnan(how.threshold):
-            for at in range(kept):
-                values[at] = values[at] > how.threshold
-        entries[0] = Entries(columns, values, kept)
+        entries[0] = weighed_row(self.weighting, how, columns, values, kept)
         return 0

@@ -1,7 +1,7 @@
 # One document at a time, in memory that the caller lends.
 
 cdef enum:
-    # A buffer's bytes beyond those that grow with the text, and those of all six.
+    # The bytes that a buffer needs whatever the text's length, and that all six need.
     FIXED_ROOM = 320
     LEAST_ROOM = 6 * (FIXED_ROOM + 16)
 

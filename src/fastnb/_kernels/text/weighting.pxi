@@ -160,3 +160,20 @@ cdef class Weighting:
             length = sqrt(length)
         for at in range(count if length else 0):
             values[at] /= length
+
+
+cdef inline Entries weighed_row(
+    Weighting weighting,
+    const Reading* how,
+    const int32_t* columns,
+    double* values,
+    Py_ssize_t count,
+) noexcept nogil:
+    """Apply any weighting to a row's counts, and then any threshold."""
+    cdef Py_ssize_t at
+    if weighting is not None:
+        weighting.apply(columns, values, count)
+    if not isnan(how.threshold):
+        for at in range(count):
+            values[at] = values[at] > how.threshold
+    return Entries(columns, values, count)

@@ -66,12 +66,7 @@ cdef class WordRows(Rows):
         if not tallied:
             for at in range(count):
                 values[at] = 1
-        if self.weighting is not None:
-            self.weighting.apply(ids, values, count)
-        if not isnan(how.threshold):
-            for at in range(count):
-                values[at] = values[at] > how.threshold
-        entries[0] = Entries(ids, values, count)
+        entries[0] = weighed_row(self.weighting, how, ids, values, count)
         return 0
 
 

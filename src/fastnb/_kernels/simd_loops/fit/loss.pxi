@@ -35,9 +35,7 @@ cdef class Loss(Job):
         self.n_unknowns = self.n_columns
         if truth is not None:
             n_rows = self.n_blocks * LOSS_ROWS
-            self.truth = checked_vector(np.array(truth), cnp.NPY_INT32, n_rows)
-            if not 0 <= self.truth.min() <= self.truth.max() < self.n_classes:
-                raise ValueError("A class code is out of range.")
+            self.truth = checked_codes(np.array(truth), n_rows, self.n_classes)
             self.n_unknowns += self.n_classes
         self.task_blocks = ceil_divide(LOSS_TASK_CELLS, evidence[0].size)
 

@@ -19,13 +19,18 @@ cdef struct Levels:
 
 
 cdef cnp.ndarray level_starts(object n_levels):
-    counts = np.asarray(n_levels, dtype=np.int64)
-    if counts.ndim != 1 or counts.min(initial=0) < 0:
-        raise ValueError("Each column needs a number of levels.")
-    if counts.sum(dtype=np.float64) >= INT32_MAX:
-        raise ValueError(f"The columns have over {INT32_MAX} levels in all.")
-    starts = np.zeros(len(counts) + 1, dtype=np.int32)
-    starts[1:] = counts.cumsum()
+    cdef cnp.ndarray vector = cast_vector(n_levels, cnp.NPY_INT64)
+    cdef cnp.ndarray starts = zeros(vector.shape[0] + 1, cnp.NPY_INT32)
+    cdef const int64_t* counts = <int64_t*>cnp.PyArray_DATA(vector)
+    cdef int64_t total = 0
+    cdef Py_ssize_t j
+    for j in range(vector.shape[0]):
+        if counts[j] < 0:
+            raise ValueError("Each column needs a number of levels.")
+        if counts[j] >= INT32_MAX - total:
+            raise ValueError(f"The columns have over {INT32_MAX} levels in all.")
+        total += counts[j]
+        ints(starts)[j + 1] = <int32_t>total
     return starts
 
 

@@ -44,14 +44,14 @@ cdef class BinaryTerm(WholeNumberTerm):
     """Scores 1 by ``weights`` and 0 by ``at_zero``; any other value is no evidence."""
 
     # A tile of only 0 and 1 is scored linearly: x * gains, plus the score of all zeros.
-    # That is a difference of prefix sums of at_zero; less_totals is -totals.
-    cdef cnp.ndarray gains, totals, less_totals
+    # That score is a difference of two ``totals``, the running sums of ``at_zero``.
+    cdef cnp.ndarray gains, totals, negated_totals
 
     def __cinit__(self, weights, at_zero):
         if not self.rules_out:
             totals = np.pad(np.cumsum(at_zero, axis=0), [(1, 0), (0, 0)])
             self.totals = checked_table(totals)
-            self.less_totals = checked_table(-totals)
+            self.negated_totals = checked_table(-totals)
             self.gains = checked_table(weights - at_zero)
 
     cdef Reading reading_for(self, Rows rows) except *:
@@ -79,7 +79,7 @@ cdef class BinaryTerm(WholeNumberTerm):
             end = w.column + w.n_columns
             add_by_class(block, table_row(self.totals, end), n_classes)
             if w.column:
-                add_by_class(block, table_row(self.less_totals, w.column), n_classes)
+                add_by_class(block, table_row(self.negated_totals, w.column), n_classes)
         return problems
 
     cdef Py_ssize_t scratch_for_row(self, Rows rows) noexcept nogil:

@@ -8,7 +8,7 @@ cdef class CountReader:
     """Reads columns of a (classes, columns) array or of ``Lists``, without a copy.
 
     The class that is stored at ``k`` is read as ``places[k]``, and multiplied by
-    ``scales[k]``. That takes no count below ``least``, unless it is 0.
+    ``scales[k]``. Scaling takes no count that is not 0 below ``least``.
     """
 
     cdef readonly Py_ssize_t n_classes, n_columns
@@ -52,11 +52,10 @@ cdef class CountReader:
             for k in range(self.n_classes):
                 self.put(k, (<double*>cnp.PyArray_GETPTR2(self.cells, k, j))[0], line)
             return
-        column = column_of(&self.lists.layout, self.lists.layout.spans[j])
+        column = known_column(&self.lists.layout, self.lists.layout.spans[j])
         for at in range(column.count):
             k = column.classes[at] if column.classes else at
-            if k < self.n_classes:  # an update may just have brought another class
-                self.put(k, column.values[at], line)
+            self.put(k, column.values[at], line)
 
     cdef void read_some(
         self, const int32_t* columns, Py_ssize_t count, double* lines
@@ -119,10 +118,13 @@ cdef cnp.ndarray padded(values, Py_ssize_t n_classes, double filling=0):
 cdef class CountedTerm(Term):
     """Scores sparse rows by x * (log(count + alpha) - normaliser) * scale.
 
-    With ``complement``, the log is minus that of the other classes' counts. ``rows``
-    are for Bernoulli's log-odds: each class's weight, and the log that normalises it.
-    Then x is 1 above the ``threshold``. With ``least_full``, it adds as a
-    ``ListedTerm`` with such lists does, and the normaliser takes in a zero's weight.
+    With ``complement``, the log is minus that of the other classes' counts.
+
+    With ``rows``, the log is replaced by Bernoulli's log-odds, and x is 1 above the
+    ``threshold``. ``rows`` has each class's weight, then the log of its normaliser.
+
+    With ``least_full``, the sums are made in the order of a ``ListedTerm`` whose lists
+    have that ``least_full``. The normaliser must then include the weight of a zero.
     """
 
     cdef CountReader counts
@@ -197,7 +199,6 @@ cdef class CountedTerm(Term):
         """Replace a column's counts with their logs; return that of a count of 0."""
         cdef double total = sum_in_order(line, self.n_classes if self.complement else 0)
         cdef vec count, logs, shift, of_zero = self.log_of(splat(0), total)
-        cdef double zeros[MOST_LANES]
         cdef Py_ssize_t v
         for v in range(self.pitch // LANES):
             count = load(line + v * LANES)
@@ -207,8 +208,7 @@ cdef class CountedTerm(Term):
                 shift = load(<double*>self.rows.data + self.pitch + v * LANES)
                 logs = (logs - shift) - (self.log_of(count, 0) - shift)
             store(line + v * LANES, logs)
-        store(zeros, of_zero)
-        return zeros[0]
+        return lane(of_zero, 0)
 
     cdef void add_as_table(
         self, Entries entries, double* line, double* sums

@@ -10,13 +10,15 @@ cdef extern from "Python.h":
 cdef class CountedLevelsTerm(Term):
     """Adds a score for some ``columns`` of codes to any term for the ``rest``.
 
-    Each has ``n_levels``, from its place in ``starts`` in its own or the one reader.
+    There is one reader for each column, or one for all. A column's ``n_levels`` counts
+    begin at its entry of ``starts`` in that reader.
+
     A level scores log((count + alpha) / total) times the column's weight, given
     ``totals`` by column and class. A class whose total is negative takes the counts of
     all classes, and a level that no class has counted is no evidence.
 
-    With ``n_scored``, the rules are scikit-learn's: that many levels are all evidence,
-    and ``totals`` are logs, to be subtracted.
+    With ``n_scored``, the rules are scikit-learn's: each column has that many levels,
+    all of them evidence, and ``totals`` are logs to subtract.
     """
 
     cdef Term rest
@@ -44,21 +46,22 @@ cdef class CountedLevelsTerm(Term):
         cdef Py_ssize_t t, start, length, count = len(columns)
         self.rest, self.readers, self.alpha = rest, tuple(readers), alpha
         self.n_readers, self.scores_all = len(self.readers), n_scored is not None
-        self.n_classes, self.n_columns = np.shape(totals)[1], n_columns
+        cdef cnp.ndarray by_column = checked_matrix(totals)
+        self.n_classes, self.n_columns = by_column.shape[1], n_columns
         self.pitch = round_up(self.n_classes, LANES)
         self.columns = checked_places(columns, count, n_columns)
         self.starts = checked_places(starts, count, INT32_MAX)
         self.n_levels = checked_places(n_levels, count, INT32_MAX)
         self.bounds = level_starts(n_scored if self.scores_all else self.n_levels)
         self.levels = levels_of(self.bounds, checks, None)
-        self.totals = padded(totals, self.n_classes, 1)
+        self.totals = padded(by_column, self.n_classes, 1)
         if weights is not None:
             self.weights = checked_vector(weights, cnp.NPY_FLOAT64, count)
         self.rules_out = alpha == 0 or (rest is not None and rest.rules_out)
         cdef bint fits = self.totals.shape[0] == self.bounds.shape[0] - 1 == count
         fits &= self.n_readers in (1, count)
         if rest is not None:
-            fits &= (rest.n_classes, rest.n_columns) == (self.n_classes, n_columns)
+            fits &= rest.n_classes == self.n_classes and rest.n_columns == n_columns
         cdef CountReader reader
         for t in range(count if fits else 0):
             reader = self.readers[t % self.n_readers]

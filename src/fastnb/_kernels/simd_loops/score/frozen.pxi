@@ -3,7 +3,7 @@
 
 @cython.final
 cdef class GivenRow(Rows):
-    """Stands for the row whose reading it is given, so threads can share it."""
+    """A view of one row, which comes in a ``ReadingOfRow`` so threads can share it."""
 
     cdef bint in_order  # whether a term's columns are the row's first
 

@@ -38,8 +38,8 @@ cdef inline void add_line_part(
         sums[v], offsets[v] = load(out + at + v * LANES), splat(0)
         if form == LINEAR:
             offsets[v] = load_first(panel.constants + at + v * LANES, n_lanes)
-    # A narrow table is read in whole vectors too, whose other lanes are of no account,
-    # as far as it has that many cells left.
+    # A table that is narrower than a vector is still read in whole vectors, and the
+    # extra lanes are ignored. Only its last rows need shorter loads.
     cdef Py_ssize_t n_whole = max(panel.n_columns + 1 - LANES // n_lanes, 0)
     for j in range(n_whole):
         x = splat(panel.tile[columns[j]])

@@ -16,8 +16,8 @@ IN_ORDER[:] = range(TILE_CELLS)
 cdef class LinearTerm(GatheringTerm):
     """Takes a (columns, classes) table of finite weights, and does not copy it.
 
-    Keeping each class's ``normaliser`` apart lets an update rewrite only the weights
-    of the columns it touches. With a ``threshold``, x is 1 above it and 0 otherwise.
+    Each class's ``normaliser`` is subtracted as a row is scored, as ``CountedTerm``
+    must do it. With a ``threshold``, x is 1 above it and 0 otherwise.
     """
 
     cdef readonly cnp.ndarray weights

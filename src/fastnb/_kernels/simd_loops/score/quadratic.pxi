@@ -120,7 +120,7 @@ cdef class QuadraticTerm(GatheringTerm):
     cdef int add_wide_row(
         self, const Row* row, double* sums, double* before
     ) noexcept nogil:
-        """Apart, so that a few classes need not save the registers that many use."""
+        """Not inlined, so that rows of few classes need not save so many registers."""
         return self.add_dense_row(row, self.whole_panel(row), sums, before)
 
     cdef inline int add_dense_row(

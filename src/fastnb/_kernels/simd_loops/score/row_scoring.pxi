@@ -87,7 +87,7 @@ cdef inline int finish_row(
 
 
 cdef inline Reading hasty(Term term, Reading how) noexcept nogil:
-    """Leave out the checks that the scores make anyway."""
+    """Skip the checks for NaN and infinity if those would show in the scores."""
     if term.spreads_errors:
         how.checks &= ~(MISSING | INFINITE)
     return how
@@ -96,7 +96,7 @@ cdef inline Reading hasty(Term term, Reading how) noexcept nogil:
 cdef object run_one_row(Scorer scorer, views, bint to_shares):
     """Return the label or probabilities of a dense row; None leaves it to a job.
 
-    A job also takes over from bad values, to name them.
+    A row with bad values is also left to a job, which names the problem.
     """
     cdef double values[SHORT_ROW + TILE_SLACK]
     cdef double memory[ROW_SCRATCH >> 3]
@@ -107,8 +107,9 @@ cdef object run_one_row(Scorer scorer, views, bint to_shares):
         not shared and len(views) < n_terms
     ):
         return None
+    # A table's text columns come last, so look for them before scoring the others.
     cdef Rows rows = views if shared else views[n_terms - 1]
-    if rows is None or rows.sparse:  # text comes last, so this wastes no work
+    if rows is None or rows.sparse:
         return None
     cdef double* sums = start_row(scorer, <char*>memory)
     cdef char* scratch = <char*>memory + sums_bytes(scorer)
@@ -137,4 +138,4 @@ cdef object run_one_row(Scorer scorer, views, bint to_shares):
     if not find_leader(sums, scorer.n_classes, &leader):
         return None
     t = finish_row(scorer, sums, leader, to_shares, scratch)
-    return scorer.by_class(sums) if to_shares else scorer.labels[t]
+    return scorer.by_class(sums) if to_shares else scorer.labels()[t]

@@ -32,13 +32,16 @@ cdef class Scorer:
     # For single rows: the classes rounded up to whole vectors, and so many biases.
     cdef Py_ssize_t pitch
     cdef const double* padded_bias
-    cdef tuple labels
-    cdef dict by_label  # a template: copying it is quicker than growing a dict
+    # Made when first needed, since every update leads to a new scorer: the classes as
+    # Python objects, and a dict of them, which is quicker to copy than to grow.
+    cdef tuple known_labels
+    cdef dict by_label
     cdef Py_ssize_t n_classes
     cdef bint rules_out, single
     # A Screening, or None if there can be none, by which of the views are sparse.
     cdef readonly dict screenings
-    cdef double repaid  # the share of a screening's cost that past calls would have
+    # The share of a screening's cost that it would have saved in the calls so far.
+    cdef double repaid
 
     def __cinit__(
         self,
@@ -51,7 +54,10 @@ cdef class Scorer:
         Costs costs=None,
     ):
         self.temperature, self.single, self.costs = temperature, single, costs
-        self.classes = np.array(classes, object if classes.dtype.hasobject else None)
+        self.classes = cnp.PyArray_FROM_OF(
+            classes.astype(object) if classes.dtype.hasobject else classes,
+            cnp.NPY_ARRAY_CARRAY | cnp.NPY_ARRAY_ENSURECOPY | cnp.NPY_ARRAY_ENSUREARRAY,
+        )
         self.n_classes = len(self.classes)
         self.terms = tuple(terms)
         if self.classes.ndim != 1 or self.n_classes == 0:
@@ -59,19 +65,13 @@ cdef class Scorer:
         if costs is not None and costs.n_classes != self.n_classes:
             raise ValueError("The costs must be for every class.")
         self.bias = checked_vector(bias, cnp.NPY_FLOAT64, self.n_classes)
-        cdef cnp.npy_intp size = line_bytes(self.n_classes) // 8
-        self.pitch = size
-        self.bias_room = cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT64, 0)
+        self.pitch = line_bytes(self.n_classes) // 8
+        self.bias_room = zeros(self.pitch, cnp.NPY_FLOAT64)
         self.padded_bias = <double*>memcpy(
             doubles(self.bias_room), doubles(self.bias), self.n_classes * sizeof(double)
         )
         self.log_prior = checked_vector(log_prior, cnp.NPY_FLOAT64, self.n_classes)
-        # Dates stay NumPy's, since Python's cannot hold every one.
-        self.labels = tuple(
-            self.classes if self.classes.descr.kind in b"Mm" else self.classes.tolist()
-        )
         self.screenings = {}
-        self.by_label = dict.fromkeys(self.labels)
         for term in self.terms:
             if (<Term?>term) is None or (<Term>term).n_classes != self.n_classes:
                 raise ValueError("Every term must score every class.")
@@ -110,13 +110,13 @@ cdef class Scorer:
             raise ValueError(f"Expected one row, got {job.n_rows}.")
         if output == TO_ONE_LABEL:
             job.score(n_threads)
-            return self.labels[job.winner]
+            return self.labels()[job.winner]
         if output == TO_TOP or top:
             codes, best = job.predict_top(top, n_threads)
             if output == TO_TOP:
                 return self.classes.take(codes), best
             return {
-                self.labels[code]: share
+                self.labels()[code]: share
                 for code, share in zip(codes[0].tolist(), best[0].tolist())
             }
         if self.single and output != TO_ONE_PROBA:
@@ -128,11 +128,30 @@ cdef class Scorer:
         job.score(n_threads)
         return self.by_class(doubles(out)) if output == TO_ONE_PROBA else out
 
+    cdef inline tuple labels(self):
+        return self.list_labels() if self.known_labels is None else self.known_labels
+
+    cdef tuple list_labels(self):
+        # Dates stay NumPy's, since Python's cannot hold every one.
+        labels = tuple(
+            self.classes if self.classes.descr.kind in b"Mm" else self.classes.tolist()
+        )
+        with cython.critical_section(self):
+            if self.known_labels is None:
+                self.known_labels = labels
+        return self.known_labels
+
     cdef dict by_class(self, const double* values):
+        cdef tuple labels = self.labels()
+        if self.by_label is None:
+            template = dict.fromkeys(labels)
+            with cython.critical_section(self):
+                if self.by_label is None:
+                    self.by_label = template
         cdef dict found = self.by_label.copy()
         cdef Py_ssize_t k
         for k in range(self.n_classes):
-            found[self.labels[k]] = values[k]
+            found[labels[k]] = values[k]
         return found
 
     cdef Screening screening_for(

@@ -220,7 +220,7 @@ cdef class Quantising(Job):
         for v in range(self.term.width // LANES):
             k = v * LANES
             low = (load(weights + k) - load(offsets + k) - middle) * scale
-            # Only padding is out of range, or a table that an update is rewriting.
+            # Only the lanes beyond the last class can be out of range.
             store(steps + k, if_greater(most + splat(1), magnitude(low), low, most))
         for v in range(n_vectors):
             first = v - v % STRIP_WORDS

@@ -24,7 +24,7 @@ cdef struct Row:
 
 
 cdef struct ReadingOfRow:
-    # A view that is given ``how`` can find the row after it.
+    # ``GivenRow`` gets a pointer to ``how``, and finds the row's entries behind it.
     Reading how
     Entries entries
 
@@ -87,7 +87,7 @@ cdef class Term:
         return 0
 
     cdef Screen build_screen(self, bint sparse, n_threads):
-        """Return a screen for sparse or dense views, or None after all."""
+        """Return a screen for sparse or dense views; None if the weights allow none."""
         return None
 
     cdef int rescore(

@@ -167,6 +167,11 @@ def test_a_row_is_forgotten_from_a_class_that_had_all_but_decayed(subject, rng):
     assert_close(through_file(model).class_count_[::-1].cumsum()[[1, -1]], [8, 8])
 
 
+def test_a_faded_class_may_have_had_the_only_spread():
+    model = GaussianNB().fit([[1], [2], [0], [0]], [0, 0, 1, 1]).decay(1e-12)
+    assert model.partial_fit([[0]], [0]).forget([[0]], [0]).classes_.tolist() == [1]
+
+
 def test_a_model_is_saved_after_forgetting_a_heavy_row(rng):
     X, y = rng.random((4, 9)), [0, 0, 1, 1]
     model = MultinomialNB().fit(X, y).partial_fit(X[:1], [0], sample_weight=[7.1e11])

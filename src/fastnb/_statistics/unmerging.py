@@ -53,7 +53,8 @@ def without(cells: Array, taken: Array) -> Array:
     widest = np.maximum(_variances(cells), simd.describe_moments(cells)[1].max(axis=0))
     slack = SHORTFALL * (size + before * widest)
     slack += before * (1e-10 * centre) ** 2
-    is_left = (weight == 0) & (
+    # Rows that are too light to stay may still account for what is left.
+    is_left = (before - lost <= 10 * _ROUNDING * before) & (
         (square > slack) | (abs(first) > (before * slack) ** 0.5)
     )
     refuse(is_touched & (is_left | ~(square >= -slack)), *places)

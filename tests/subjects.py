@@ -140,6 +140,7 @@ VARIANTS = SUBJECTS | {
     **{f"sparse-{Model.__name__}": SparseMatrix(Model) for Model in MODELS},
     "sparse-normed": SparseMatrix(ComplementNB, {"norm": True}),
     "text-capped": Text(TextNB, {"max_df": 0.4}),
+    "table-plain": Table(NaiveBayes, {"distributions": {"note": "ignore"}}),
 }
 every_variant = pytest.mark.parametrize("subject", VARIANTS.values(), ids=VARIANTS)
 

@@ -254,8 +254,8 @@ def assert_answers(model, option, shares):
     assert_freezes(model, X, shares, labels)
     assert_array_equal(model.predict(X), labels)
     if option.classes == MANY:  # so many rows are worth screening
-        many = X * 500 if isinstance(X, list) else np.tile(X, (500, 1))
-        assert_array_equal(model.predict(many), np.tile(labels, 500))
+        many = X * 2000 if isinstance(X, list) else np.tile(X, (2000, 1))
+        assert_array_equal(model.predict(many), np.tile(labels, 2000))
 
 
 @pytest.fixture(autouse=True)

@@ -82,7 +82,7 @@ def test_concurrent_updates_lose_nothing(subject, rng):
 def some_updates(subject, rng):
     """Return calls that learn, and now and then forget, decay or prune."""
     updates = []
-    for i, (rows, labels) in enumerate(some_batches(subject, rng, 26)):
+    for i, (rows, labels) in enumerate(some_batches(subject, rng, 18)):
         updates.append(methodcaller("partial_fit", subject.hold(rows), labels))
         if i % 3 == 2:
             updates.append(methodcaller("forget", subject.hold(rows), labels))

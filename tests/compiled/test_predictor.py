@@ -12,7 +12,6 @@ from frozen_samples import CASES, ODD_WORDS, answers, case
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import MODELS, each, sample
 from scipy import sparse
-from sklearn import naive_bayes
 from subjects import CLASSES, every_subject
 
 from fastnb import CategoricalNB, GaussianNB, MultinomialNB, NaiveBayes, TextNB
@@ -51,6 +50,7 @@ def test_sparse_rows_in_any_order_and_with_repeats(name, rng):
 
 @each(MODELS)
 def test_agrees_with_scikit_learn(Model, rng):
+    naive_bayes = pytest.importorskip("sklearn.naive_bayes")
     X, y = sample(Model, rng, 90, 19, 7)
     model, theirs = Model().fit(X, y), getattr(naive_bayes, Model.__name__)().fit(X, y)
     assert_answers(theirs, X, *answers(model, model.predictor(), X))

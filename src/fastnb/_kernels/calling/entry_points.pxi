@@ -157,7 +157,7 @@ cdef class Engine:
         # The worst case can be far too much to ask for, so come to it by steps.
         while found == FASTNB_NEEDS_SCRATCH and size <= self.room_for(length):
             size = 4 * max(size, 8 * length, <double>MOST_STACK)
-            memory = malloc(<size_t>size) if size < SIZE_MAX // 4 else NULL
+            memory = malloc(<size_t>size) if size < <double>SIZE_MAX / 4 else NULL
             if memory == NULL:
                 break
             found = self.run_in(sample, shares, room_in(memory, <size_t>size))

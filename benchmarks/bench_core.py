@@ -225,8 +225,8 @@ def run(report):
     make_data.cache_clear()
     report.notes.append(
         "Shapes are rows × features × classes, in float64. Brackets hold a time over "
-        "fastnb's. ~ marks a time scaled up from 1% of the rows. Peers that take over "
-        "1.5 s are timed once. Memory is tracemalloc's peak, which omits the buffer "
+        "fastnb's. ~ marks a time scaled up from 1% of the rows. "
+        "Memory is tracemalloc's peak, which omits the buffer "
         "that each thread allocates. oneDAL's sparse predict is left out: its labels "
         "do not match its own model's."
     )

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -77,11 +78,12 @@ def frames(report, library):
 
 def beside(report, name, ours, baseline, call, goal=None):
     """Add a row that times one of our models against another of ours."""
-    row = report.add(name)
-    row.seconds[OURS] = best_time(lambda: call(ours))
-    ratio = row.seconds[OURS] / best_time(lambda: call(baseline))
+    calls = {OURS: ours, "GaussianNB": baseline}
+    row = report.compare(
+        name, {who: Call(partial(call, own), None) for who, own in calls.items()}
+    )
     if goal:
-        row.at_most("over Gaussian", ratio, goal)
+        row.at_most("over Gaussian", 1 / row.speedup("GaussianNB"), goal)
 
 
 def arrays(report, n_rows, n_columns, n_classes, kind):

@@ -3,6 +3,7 @@
 import importlib
 import json
 import re
+import statistics
 import sys
 import time
 import timeit
@@ -16,7 +17,8 @@ import numpy as np
 
 OURS = "fastnb"
 BUDGET = 0.2  # seconds spent repeating a call
-SLOW = 1.5  # a peer that takes longer is timed once: a cold start matters little
+RUNS = 3  # a published time is the median of so many
+SLOW = 1.0  # a first call that takes longer is a run too: a cold start matters little
 
 
 @dataclass
@@ -97,11 +99,13 @@ class Report:
     def compare(self, name, contenders, *, targets=None, check=None):
         """Add a row that times each contender, once its answer matches fastnb's.
 
+        A time is the median of ``RUNS`` runs, each the best of some calls in a row.
+
         ``contenders`` maps names, "fastnb" first, to functions or ``Call``s.
         ``targets`` maps peers to the speed-up wanted; an absent peer's is dropped.
         ``check(ours, theirs)`` raises if two answers differ.
         """
-        row = self.add(name)
+        row, calls, times = self.add(name), {}, {}
         for who, contender in contenders.items():
             call = contender if isinstance(contender, Call) else Call(contender)
             first, result = timed(call.run)
@@ -117,8 +121,13 @@ class Report:
                     error.add_note(f"{name}: {who} and fastnb disagree")
                     raise
             del result
-            slow = first > SLOW and who != OURS
-            row.seconds[who] = (first if slow else best_time(call.run)) / call.share
+            calls[who], times[who] = call, [first] if first > SLOW else []
+        for count in range(RUNS):  # in turns, so that all share a busy spell
+            for who, call in calls.items():
+                if len(times[who]) == count:
+                    times[who].append(best_time(call.run, BUDGET / 2))
+        for who, call in calls.items():
+            row.seconds[who] = statistics.median(times[who]) / call.share
             if call.share != 1:
                 row.estimated.append(who)
         for peer, goal in (targets or {}).items():

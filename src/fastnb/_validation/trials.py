@@ -103,6 +103,7 @@ class Trials:
             n_values = cells + len(splits[0].test) * (
                 min(n_columns, 100) + len(self.classes)
             )
+            n_values *= len(group)
             at_once = min(len(splits), _MOST_CELLS_AT_ONCE // (cells + 1))
             # Through an iterator, so that the first training is freed once it is used.
             items = enumerate(chain(iter([first]), trainings))

@@ -73,6 +73,7 @@ CASES = {
     "text_refined": ("TextNB", {"alpha": "auto", "refine": True}, TEXTS),
     "text_binary": ("TextNB", {"binary": True, "token_pattern": r"\S+"}, TEXTS),
     "text_pruned": ("TextNB", {"min_df": 6}, TEXTS),
+    "gaussian_corrected": ("GaussianNB", {}, MATRIX),
     "categorical_declared": ("CategoricalNB", {}, MATRIX),
     "text_bernoulli": ("TextNB", {"model": "bernoulli", "min_df": 0.3}, TEXTS),
 }
@@ -88,6 +89,8 @@ def fitted(case):
         model.class_log_prior_ = np.log([0.1, 0.1, 0.8])
     if case == "text_pruned":
         model.prune()
+    if case == "gaussian_corrected":
+        model.partial_fit([[9, 9, 9]], ["ant"]).forget([[9, 9, 9]], ["ant"])
     if case == "categorical_declared":
         model = fastnb.CategoricalNB().partial_fit(X, LABELS, [*LABELS[:3]])
     return model, X

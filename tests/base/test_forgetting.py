@@ -212,6 +212,16 @@ def test_an_outlier_is_forgotten_or_refused(Model, rng):
         model.partial_fit([[0, 1e10]], [1]).forget([[0, 1e10]], [1])
 
 
+@pytest.mark.parametrize("Model", [GaussianNB, NaiveBayes])
+@pytest.mark.parametrize("label", [0, 1])
+def test_one_outlier_does_not_hide_the_loss_from_another(Model, label, rng):
+    model = Model().fit(rng.normal(size=(200, 1)), np.arange(200) % 2)
+    model.partial_fit([[1e10], [1e6]], [1, label]).forget([[1e10]], [1])
+    for each in model, through_file(model), model.merge(model).decay(0.5):
+        with pytest.raises(ValueError, match="lost in rounding"):
+            each.forget([[1e6]], [label])
+
+
 def test_whole_counts_are_exact_at_any_size():
     model = MultinomialNB().fit([[1e14, 1], [1, 1]], [0, 0]).forget([[1e14, 1]], [0])
     assert model.feature_count_.tolist() == [[1, 1]]

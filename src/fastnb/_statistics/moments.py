@@ -35,6 +35,9 @@ class Moments:
 
     class_count: Array
     cells: Array
+    # Once values have been removed: by class and column, the largest sum of squares
+    # that any were taken from. The rounding of that sum is still in the cells.
+    peaks: Array | None = None
 
     @classmethod
     def of(
@@ -67,6 +70,7 @@ class Moments:
         return type(self)(
             spread_rows(self.class_count, classes, n_classes),
             spread_rows(self.cells, classes, n_classes),
+            None if self.peaks is None else spread_rows(self.peaks, classes, n_classes),
         )
 
     def added(self, other: Self, at: Positions, edits: Edits) -> Self:
@@ -75,24 +79,30 @@ class Moments:
         refuse_overflow(class_count, cells[:, SQUARE])
         if at.classes is not None or at.columns is not None:
             cells = edits.put(self.cells, cells, *at)
-        return type(self)(class_count, cells)
+        peaks = self.peaks
+        if other.peaks is not None:
+            peaks = np.zeros(self.weight.shape) if peaks is None else peaks
+            peaks = COPYING.add(peaks, other.peaks, *at)
+        return type(self)(class_count, cells, peaks)
 
     def removed(self, other: Self, at: Positions, edits: Edits) -> Self:
         class_count = lowered(self.class_count, other.class_count, at.classes)
         taken = COPYING.put(np.zeros(self.cells.shape), other.cells, at.classes)
-        cells = without(self.cells, taken)
+        cells, peaks = without(self.cells, taken, self.peaks)
         refuse_excess(cells[:, WEIGHT], self.class_count, class_count)
         np.minimum(cells[:, WEIGHT], class_count[:, None], out=cells[:, WEIGHT])
-        return type(self)(class_count, cells)
+        return type(self)(class_count, cells, peaks)
 
     def scaled(self, factors: Array) -> Self:
         cells, weight = self.cells.copy(), shrunk(self.weight, factors[:, None])
         cells[:, LINEAR:] *= (weight / np.where(weight > 0, self.weight, 1))[:, None]
         cells[:, WEIGHT] = weight
-        return type(self)(self.class_count * factors, cells)
+        peaks = None if self.peaks is None else self.peaks * factors[:, None]
+        return type(self)(self.class_count * factors, cells, peaks)
 
     def kept(self, classes: Array) -> Self:
-        return type(self)(self.class_count[classes], self.cells[classes])
+        peaks = None if self.peaks is None else self.peaks[classes]
+        return type(self)(self.class_count[classes], self.cells[classes], peaks)
 
     def in_full(self, columns: Array | None, n_columns: int) -> Self:
         """Return them among all the columns, with absent values counted as zeros."""
@@ -103,7 +113,8 @@ class Moments:
         return type(self)(self.class_count, cells).with_zeros()
 
     def of_columns(self, columns: Array) -> Self:
-        return type(self)(self.class_count, self.cells.take(columns, 2))
+        peaks = None if self.peaks is None else self.peaks.take(columns, 1)
+        return type(self)(self.class_count, self.cells.take(columns, 2), peaks)
 
     def pooled(self) -> Self:
         """Return the moments of all classes together, as one class."""
@@ -119,7 +130,7 @@ class Moments:
         zeros = np.zeros(self.cells.shape)
         np.maximum(absent, 0, out=zeros[:, WEIGHT])
         cells = simd.merge_moments(self.cells, zeros)
-        return type(self)(self.class_count, cells)._checked()
+        return type(self)(self.class_count, cells, self.peaks)._checked()
 
     def mean_and_variance(self) -> tuple[Array, Array]:
         """Return two (classes, columns) arrays, with 0 where there are no values."""

@@ -116,7 +116,7 @@ class TableStatistics:
         if edits.in_place and not total(more.weight):  # the batch has no numbers
             class_count = COPYING.add(self.class_count, more.class_count, at.classes)
             refuse_overflow(class_count)
-            return Moments(class_count, self.moments.cells)
+            return Moments(class_count, self.moments.cells, self.moments.peaks)
         pooled = simd.merge_moments(
             *(simd.pool_moments(each.cells) for each in (self.moments, more))
         )
@@ -170,7 +170,7 @@ class TableStatistics:
                 raise NotLearnedError
             return mine and _unchanged(mine, len(self.class_count), edits)
         if isinstance(mine, Moments):  # which knows nothing of batches with no values
-            mine = Moments(self.class_count, mine.cells)
+            mine = replace(mine, class_count=self.class_count)
         return mine and mine.removed(theirs, at, edits)
 
     def scaled(self, factors: Array) -> Self:

@@ -32,8 +32,8 @@ def _variances(cells: Array) -> Array:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def without(cells: Array, taken: Array) -> Array:
-    """Return ``cells`` less ``taken``. Both are as ``Moments.cells``."""
+def without(cells: Array, taken: Array, peaks: Array | None) -> tuple[Array, Array]:
+    """Return ``cells`` less ``taken``, and the new ``peaks``. See ``Moments``."""
     before, centre, linear, square = cells.transpose(1, 0, 2)
     lost, lost_centre, lost_linear, lost_square = taken.transpose(1, 0, 2)
     places = np.ogrid[: len(before), : before.shape[1]]
@@ -49,10 +49,11 @@ def without(cells: Array, taken: Array) -> Array:
     linear = first - weight * step
     size, square = square + before * step**2, second - step * (first + linear)
 
+    peaks = np.maximum(size * is_touched, 0 if peaks is None else peaks)
     # Pooling would hide the spread of a class that has all but decayed.
     widest = np.maximum(_variances(cells), simd.describe_moments(cells)[1].max(axis=0))
     slack = SHORTFALL * (size + before * widest)
-    slack += before * (1e-10 * centre) ** 2
+    slack += before * (1e-10 * centre) ** 2 + 10 * _ROUNDING * peaks
     # Rows that are too light to stay may still account for what is left.
     is_left = (before - lost <= 10 * _ROUNDING * before) & (
         (square > slack) | (abs(first) > (before * slack) ** 0.5)
@@ -66,11 +67,11 @@ def without(cells: Array, taken: Array) -> Array:
     flat = _flattened(rest, in_doubt, reach * in_doubt)
     overall, variance = _variances(flat), square / divisor
     is_flat = in_doubt & ((variance <= _NEGLIGIBLE * overall) | (overall == 0))
-    error = _ROUNDING * size / divisor * is_touched
+    error = _ROUNDING * peaks / divisor
     is_swamped = (error > _HARMFUL * np.maximum(variance, overall)) & (overall > 0)
     if is_swamped.any():
         raise SwampedError(int(is_swamped.any(axis=0).argmax()))
-    return np.where(is_flat[:, None], flat, rest)
+    return np.where(is_flat[:, None], flat, rest), peaks * (weight > 0)
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -17,6 +17,7 @@ Node = dict[str, Any]
 
 # Version 1 had one rule for words, and did not say what a model had learned from.
 _PATTERN_1 = {"token_pattern": r"(?u)\b\w\w+\b"}
+_NEW_IN_3: dict[str, Node] = {"words": {"pruned": False}, "moments": {"peaks": None}}
 
 
 def _from_version_1(model: str, state: Node) -> Node:
@@ -80,16 +81,19 @@ def _from_version_2(model: str, state: Node) -> Node:
     state = state | {"declared": model not in ("NaiveBayes", "TextNB")}
     own = state["statistics"]
     if model == "TextNB":
-        state["statistics"] = own | {"pruned": False}
+        own = own | _NEW_IN_3["words"]
+    if model == "GaussianNB":
+        own = own | {n: own[n] | _NEW_IN_3["moments"] for n in ("by_class", "overall")}
     if model == "NaiveBayes":
         details = [
-            {"words": each["words"] | {"pruned": False}}
-            if "words" in (each or ())
-            else each
+            each and {tag: each[tag] | _NEW_IN_3.get(tag, {}) for tag in each}
             for each in own["details"]
         ]
-        state["statistics"] = own | {"details": details}
-    return state
+        own = own | {
+            "details": details,
+            "moments": own["moments"] | _NEW_IN_3["moments"],
+        }
+    return state | {"statistics": own}
 
 
 # The first takes version 1 to version 2, and so on.

@@ -119,6 +119,7 @@ def moments(classes: str | int, columns: str | int) -> Record:
         Moments,
         class_count=Numbers(classes),
         cells=Numbers(classes, 4, columns, least=-inf),
+        peaks=Optional(Numbers(classes, columns)),
         check=_check_moments,
     )
 

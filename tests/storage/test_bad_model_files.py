@@ -145,6 +145,7 @@ LEVELS = f"{STATISTICS}/details/5/levels"
         ("text", f"{STATISTICS}/vocabulary/offsets", np.square, "offsets"),
         ("text", f"{STATISTICS}/vocabulary/utf8/0", 255, "decode"),
         ("text", f"{STATISTICS}/n_documents", 1, "more documents"),
+        ("text", f"{STATISTICS}/documents/0/0", 0, "no document"),
         ("text", f"{STATISTICS}/tokenization/lowercase", False, "tokenization"),
     ],
 )

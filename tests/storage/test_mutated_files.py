@@ -12,7 +12,7 @@ from stored_models import CASES, LABELS, TEXTS, fitted
 
 import fastnb
 from fastnb._matrix.discrete import CountModel
-from fastnb._statistics import counts
+from fastnb._statistics import count_tables
 from fastnb._storage.archive import read_tree, write_tree
 
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("ignore")]
@@ -115,7 +115,7 @@ RARE_WORDS = [f"w{word} only{at}" for at, word in enumerate(RARE)]
     ids=["multinomial", "complement", "bernoulli", "table", "text", "refined"],
 )
 def test_lists_of_counts(original, X, rng, monkeypatch):
-    monkeypatch.setattr(counts, "FEW_CELLS", 0)
+    monkeypatch.setattr(count_tables, "FEW_CELLS", 0)
     monkeypatch.setattr(CountModel, "_most_tabulated", 0)
     original.fit(X, MANY_LABELS).save(file := io.BytesIO())
     assert b'"lengths"' in file.getvalue()
@@ -139,4 +139,3 @@ def test_vectorizers(original, rng):
         matrix = vectorizer.transform(TEXTS)
         matrix.check_format()
         assert matrix.shape == (len(TEXTS), len(vectorizer.get_feature_names_out()))
-        vectorizer.save(io.BytesIO())

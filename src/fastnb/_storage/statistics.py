@@ -197,6 +197,7 @@ def _without_forgotten(own: WordCounts | CategoryCounts) -> Any:
 def _check_words(words: WordCounts) -> None:
     most = words.document_counts.max(initial=0)
     require(most <= words.n_documents, "a word is in more documents than there are")
+    require(words.document_counts.min(initial=1) >= 1, "a word is in no document")
     if (pattern := words.tokenization.token_pattern) is not None:
         require(type(pattern) is str, "token_pattern must be a string")
     if words.tokenization.binary:

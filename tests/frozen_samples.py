@@ -27,7 +27,8 @@ def matrix_case(Model, n_classes=3, n_features=7, **params):
 
 def listed_case(Model, **params):
     rng = np.random.default_rng(0)
-    X = sparse.random_array((1300, 6000), density=0.002, rng=rng, format="csr")
+    # Not the keyword `rng`, which the SciPy of the check on musl is too old for.
+    X = sparse.random(1300, 6000, 0.002, "csr", None, rng)
     model = Model(**params)
     model._most_tabulated = 0
     model.fit(X, np.arange(1300) % 203)
@@ -90,7 +91,7 @@ TEXTS = {
     "bernoulli": {"model": "bernoulli", "max_df": 0.3},
     "bernoulli alpha=0": {"model": "bernoulli", "alpha": 0},
     "alpha=0": {"alpha": 0},
-    "n-grams": {"ngram_range": (1, 3), "stop_words": "english", "binary": True},
+    "n-grams": {"ngram_range": (1, 3), "stop_words": ["the", "a"], "binary": True},
     "char": {"analyzer": "char", "ngram_range": (1, 4), "lowercase": False},
     "char_wb": {"analyzer": "char_wb", "ngram_range": (2, 3), "strip_accents": "ascii"},
     "accents": {"strip_accents": "unicode", "token_pattern": r"(?u)\b\w\w+\b"},

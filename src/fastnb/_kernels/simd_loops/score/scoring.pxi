@@ -271,6 +271,7 @@ cdef class Scoring(Job):
                     <Rows>each.view, &each.how, alone, scratch
                 ):
                     return False
+            rescored.codes[0] = 0  # or gcc, on one lane, warns that it may be unset
             find_best(alone, self.n_classes, &rescored)
             best.codes[i] = rescored.codes[0]
         if self.last_pause:

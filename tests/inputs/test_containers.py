@@ -95,6 +95,7 @@ def test_the_width_of_a_polars_frame_changes_no_meaning(width):
 
 
 @pytest.mark.parametrize("n_rows", [10, 20_000])
+@pytest.mark.filterwarnings("ignore:Allowing arbitrary scalar")  # within pandas 2
 def test_sparse_pandas_frames(n_rows, rng):
     values, y = rng.integers(0, 2, (n_rows, 3)), np.arange(n_rows) % 2
     mixed = pd.DataFrame(values).astype(

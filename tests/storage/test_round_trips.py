@@ -130,7 +130,7 @@ def test_column_names(Model, names):
         {"$array": "<f8"},
         np.zeros(0),
     ],
-    ids=repr,
+    ids=lambda value: type(value).__name__,
 )
 def test_parameter_changed_since_fit(value):
     model = MultinomialNB(alpha=0.25).fit(MATRIX, LABELS).set_params(alpha=value)

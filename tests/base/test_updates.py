@@ -86,6 +86,18 @@ def test_no_table_is_built_and_no_bit_changes(make, rng):
         assert np.array_equal(other.predict_joint_log_proba(X[-4:]), found)
 
 
+@pytest.mark.parametrize("form", ["coo", "csc", "lil"])
+def test_no_sparse_format_waits_for_tables(form, rng):
+    model, X, y = counts(rng, MultinomialNB)
+    rows = X[-4:].asformat(form)
+    model.fit(X, y).partial_fit(rows, y[-4:])
+    found, why = model.predict_joint_log_proba(rows), model.explain(rows)
+    assert not has_tables(model)
+    loaded = through_file(model)
+    assert np.array_equal(loaded.predict_joint_log_proba(rows), found)
+    assert_close(why.log_odds, loaded.explain(rows).log_odds)
+
+
 @pytest.mark.once
 def test_many_rows_earn_tables_but_single_requests_never_wait(rng):
     model, X, y = text(rng, 17)

@@ -23,6 +23,7 @@ from fastnb._base.parameters import (
 from fastnb._base.priors import log_prior_attribute, read_priors
 from fastnb._distributions.bag import BagDistribution, Census
 from fastnb._distributions.evidence import Evidence
+from fastnb._inputs.frames import offers
 from fastnb._kernels import simd
 from fastnb._kernels.rows import Rows
 from fastnb._kernels.small import log_shares
@@ -108,7 +109,7 @@ class CountModel(MatrixModel):
         return self._distribution(fit.settings).table_cost(fit.statistics.table)
 
     def _suits_counts(self, X: Any) -> bool:
-        return getattr(X, "format", None) == "csr"
+        return offers(X, "tocsr")
 
     def _census(self, fit: Fit, distribution: BagDistribution) -> Census:
         if not distribution.has_summary:
